@@ -1,0 +1,1 @@
+//! Cycles per operation, on one CPU or on all of them at once.
