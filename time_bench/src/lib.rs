@@ -1,1 +1,68 @@
-//! Cycles per operation, on one CPU or on all of them at once.
+//! Micro-benchmarks in cycles per operation, alone or on every CPU at once, with comparisons
+//! that hold on noisy machines.
+//!
+//! A **loop function** times its own loop with a [`Recorder`]. A [`Bench`] calls it until it has
+//! enough samples, and returns a [`Report`].
+//!
+//! ```
+//! use std::hint::black_box;
+//! use time_bench::Bench;
+//!
+//! let report = Bench::new("sqrt").run(|rec| rec.iter(|| black_box(2.0_f64).sqrt()))?;
+//! println!("{report}");
+//! # Ok::<(), time_bench::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | write a `cargo bench` target | [`main`] |
+//! | time one thread | [`Bench::run`], [`Bench::run_steps`] |
+//! | time every CPU at once | [`Bench::run_concurrent`], [`Bench::run_scaling`] |
+//! | compare two versions in one process | [`Bench::compare`] |
+//! | compare saved runs, and gate on them | [`Report::between`], [`Report::gate`] |
+//! | count allocations | [`CountingAllocator`] |
+//!
+//! What was estimated is labelled ([`CyclesSource`]), what was not measured is `None`, and what
+//! is doubtful carries a [`Warning`]. It needs Linux on x86-64 or aarch64, and neither root nor
+//! a PMU.
+#![deny(missing_docs, missing_debug_implementations)]
+
+mod analysis;
+mod bench;
+mod cpu_set;
+mod error;
+mod format;
+mod harness;
+mod random;
+mod recorder;
+mod report;
+mod run;
+mod settings;
+mod stats;
+mod sys;
+
+pub use bench::Bench;
+pub use cpu_set::CpuSet;
+pub use error::{Error, ErrorKind, LoopResult};
+pub use format::Format;
+pub use harness::{Suite, main};
+pub use recorder::Recorder;
+pub use report::{
+    Comparison, ConcurrentRun, Cost, Counter, CyclesSource, Machine, Record, Report, RoleSummary,
+    Row, Warning,
+};
+pub use run::concurrent::Worker;
+pub use run::paired::Compare;
+pub use stats::{Estimate, Verdict};
+pub use sys::allocator::CountingAllocator;
+pub use sys::signal::{catch_interrupts, interrupted};
+
+/// For the `time_bench` command, which is released together with this library. Not for others:
+/// any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::format::{plain, write_stderr, write_stdout};
+    pub use crate::harness::{Progress, exit_code, run_as_command};
+    pub use crate::report::file::read_limited;
+    pub use crate::stats::unpaired::processes_needed;
+}

@@ -1,0 +1,362 @@
+//! Comparisons between two runs, each of one or more processes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::concurrent::average_cost;
+use super::doubts::is_uneven;
+use super::{grouped, pool, row};
+use crate::report::{Contents, warning};
+use crate::stats::unpaired::{self, Process};
+use crate::stats::{mean, median};
+use crate::{Comparison, CpuSet, Error, Estimate, Report, Row, Warning};
+
+const OLD: &str = "old";
+const NEW: &str = "new";
+
+impl Report {
+    /// Compares every benchmark that two runs share: concurrent ones by role, and by phase.
+    ///
+    /// Each process counts as one value, so a verdict takes at least four a side; see
+    /// [`pool`](Self::pool). The result holds the rows of both. Fails if either is itself the
+    /// result of this function.
+    ///
+    /// ```
+    /// use time_bench::{Bench, Report, Verdict};
+    ///
+    /// let run = || Bench::new("nap").run(|rec| rec.iter(std::thread::yield_now));
+    /// let mut report = Report::between(run()?, run()?)?;
+    /// // One process a side shows a change, but cannot tell it from noise.
+    /// assert_eq!(report.comparisons()[0].verdict(), Verdict::Unresolved);
+    /// assert_eq!(report.gate(0.02).unwrap_err().exit_code(), 2);
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    pub fn between(Self(old): Self, Self(new): Self) -> Result<Self, Error> {
+        if old
+            .results
+            .iter()
+            .chain(&new.results)
+            .any(|row| row.side.is_some())
+        {
+            return Err(Error::usage(
+                "one of the runs is already a comparison of two",
+            ));
+        }
+        let mut both = compare_all(&old, &new);
+        for (side, mut run) in [(OLD, old), (NEW, new)] {
+            run.results
+                .iter_mut()
+                .for_each(|row| row.side = Some(side.into()));
+            run.concurrent
+                .iter_mut()
+                .for_each(|run| run.side = Some(side.into()));
+            both.results.extend(run.results);
+            both.concurrent.extend(run.concurrent);
+            both.context.extend(run.context);
+            both.warnings
+                .extend(run.warnings.into_iter().map(|w| from_side(w, side)));
+        }
+        both.warnings = pool::once_each(both.warnings);
+        Ok(Self(both))
+    }
+}
+
+/// All of the result but the two runs' own rows and warnings.
+fn compare_all(old: &Contents, new: &Contents) -> Contents {
+    let mut warnings = runs_differ(old, new);
+    let (old_subjects, new_subjects) = (subjects(&old.results), subjects(&new.results));
+    let baselines: HashMap<_, _> = old_subjects.iter().map(|s| (subject(s[0]), s)).collect();
+    let shared: Vec<_> = (new_subjects.iter())
+        .filter_map(|new| Some((*baselines.get(&subject(new[0]))?, new)))
+        .collect();
+    let comparisons: Vec<_> = (shared.iter())
+        .map(|(old, new)| compare(old, new, shared.len(), &mut warnings))
+        .collect();
+    warnings.extend(too_few_processes(&comparisons));
+
+    Contents {
+        machine: new.machine.clone(),
+        added: only_in(&new_subjects, &old_subjects),
+        removed: only_in(&old_subjects, &new_subjects),
+        comparisons,
+        warnings,
+        ..Contents::default()
+    }
+}
+
+/// What is compared. Which CPUs ran it does not count, but how many does.
+fn subject(row: &Row) -> impl std::hash::Hash + Eq + use<'_> {
+    let pair = row.cpus.as_ref().filter(|_| row.pairwise);
+    let workers = row.cpus.as_ref().map(CpuSet::len);
+    (
+        &row.name, row.step, &row.arm, workers, pair, &row.role, &row.phase,
+    )
+}
+
+fn subjects(rows: &[Row]) -> Vec<Vec<&Row>> {
+    grouped(rows, |&row| subject(row))
+}
+
+fn only_in(these: &[Vec<&Row>], others: &[Vec<&Row>]) -> Vec<String> {
+    let known: HashSet<_> = others.iter().map(|rows| subject(rows[0])).collect();
+    let alone = these
+        .iter()
+        .filter(|rows| !known.contains(&subject(rows[0])));
+    alone
+        .map(|rows| Comparison::of(rows[0], OLD, NEW).label())
+        .collect()
+}
+
+fn compare(old: &[&Row], new: &[&Row], rows: usize, warnings: &mut Vec<Warning>) -> Comparison {
+    let mut comparison = Comparison {
+        baseline_cost: average_cost(old),
+        candidate_cost: average_cost(new),
+        ..Comparison::of(new[0], OLD, NEW)
+    };
+    let warning = |kind, message: &str| Warning::about(&new[0].name, new[0].step, kind, message);
+    warnings.extend(settings_differ(old[0], new[0]));
+    if comparison.baseline_cost.cycles_source != comparison.candidate_cost.cycles_source {
+        let message = "the two runs did not get their cycles in the same way (counted, estimated \
+            or not at all), so do not compare those; the change is worked out from the times";
+        warnings.push(warning("cycles_source_differs", message));
+    }
+
+    let (old, new) = (by_process(old), by_process(new));
+    let mostly_uneven =
+        |side: &[Measured]| side.iter().filter(|p| is_uneven(p.ns)).count() * 2 > side.len();
+    comparison.by_mean = mostly_uneven(&old) || mostly_uneven(&new);
+    let change_in = |figure: fn(&Estimate) -> f64| {
+        let values = |side: &[Measured]| -> Vec<_> {
+            let value = |p: &Measured| Process {
+                ns: figure(&p.ns),
+                cycle_ns: p.cycle_ns,
+            };
+            side.iter().map(value).collect()
+        };
+        unpaired::change(&values(&old), &values(&new), rows)
+    };
+    let of_means = change_in(Estimate::mean);
+    let outcome = if comparison.by_mean {
+        of_means
+    } else {
+        change_in(Estimate::median)
+    };
+    if let (Some(mut outcome), Some(of_means)) = (outcome, of_means) {
+        outcome.change.mean = of_means.change.centre;
+        comparison.conclude(outcome.change);
+        comparison.clock_sensitivity = Some(outcome.sensitivity);
+        if outcome.frequency_confounds {
+            let message = "the core ran at another frequency, which may be all of the change; \
+                use `time_bench versus`, or more processes";
+            warnings.push(warning("frequency_drift", message));
+        }
+    }
+    comparison
+}
+
+struct Measured {
+    ns: Estimate,
+    cycle_ns: Option<f64>,
+}
+
+/// What each process measured, averaged over the workers in `rows`.
+fn by_process(rows: &[&Row]) -> Vec<Measured> {
+    let mut processes: BTreeMap<u32, Vec<Measured>> = BTreeMap::new();
+    for row in rows {
+        for records in row.processes() {
+            let cycle_ns = records.iter().filter_map(|record| record.cycle_ns);
+            let cycle_ns = median(cycle_ns.filter(|&ns| ns > 0.0));
+            let measured = row::ns_per_op(records, row.waits).map(|ns| Measured { ns, cycle_ns });
+            processes
+                .entry(records[0].process)
+                .or_default()
+                .extend(measured);
+        }
+    }
+    let average = |workers: Vec<Measured>| {
+        let ns = Estimate {
+            median: mean(workers.iter().map(|worker| worker.ns.median))?,
+            mean: mean(workers.iter().map(|worker| worker.ns.mean))?,
+            ..workers[0].ns
+        };
+        let cycle_ns = mean(workers.iter().filter_map(|worker| worker.cycle_ns));
+        Some(Measured { ns, cycle_ns })
+    };
+    processes.into_values().filter_map(average).collect()
+}
+
+fn too_few_processes(comparisons: &[Comparison]) -> Option<Warning> {
+    let thin = comparisons
+        .iter()
+        .find(|c| c.change.is_some() && !c.enough_data)?;
+    let message = format!(
+        "{} old and {} new processes are too few to tell a change from noise; measure both with \
+         --processes {}, or use `time_bench versus`",
+        thin.baseline_cost.processes,
+        thin.candidate_cost.processes,
+        unpaired::processes_needed(comparisons.len()),
+    );
+    Some(Warning::general("few_processes", message))
+}
+
+fn runs_differ(old: &Contents, new: &Contents) -> Vec<Warning> {
+    let machines = old.machine.differences(&new.machine).map(|differences| {
+        let message = format!("the runs come from different machines: {differences}");
+        Warning::general("machines_differ", message)
+    });
+    let contexts = differences(&old.context, &new.context).map(|differences| {
+        Warning::general(
+            "context_differs",
+            format!("the runs differ in {differences}"),
+        )
+    });
+    machines.into_iter().chain(contexts).collect()
+}
+
+pub(super) fn settings_differ(a: &Row, b: &Row) -> Option<Warning> {
+    let settings = |row: &Row| {
+        let mut settings = row.settings.clone();
+        let amounts = [("bytes", row.bytes), ("elements", row.elements)];
+        settings.extend(
+            amounts
+                .iter()
+                .filter_map(|(k, v)| Some((k.to_string(), (*v)?.to_string()))),
+        );
+        settings
+    };
+    let differences = differences(&settings(a), &settings(b))?;
+    let message = format!("measured with different settings: {differences}");
+    Some(Warning::about(&a.name, a.step, "settings_differ", message))
+}
+
+fn differences(a: &BTreeMap<String, String>, b: &BTreeMap<String, String>) -> Option<String> {
+    let keys: BTreeSet<&String> = a.keys().chain(b.keys()).collect();
+    let differing = keys
+        .into_iter()
+        .filter(|&key| a.get(key) != b.get(key))
+        .map(|key| {
+            let [a, b] = [a, b].map(|side| side.get(key).map_or("unset", String::as_str));
+            format!("{key} ({a} against {b})")
+        });
+    Some(differing.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
+}
+
+/// Says which run a gap in the results belongs to. Only a gap in the new one stops a gate.
+fn from_side(mut warning: Warning, side: &str) -> Warning {
+    if [warning::FAILED, warning::INTERRUPTED].contains(&warning.kind()) {
+        warning.message = format!("in the {side} run: {}", warning.message);
+        if side == OLD {
+            warning.kind = "baseline_incomplete".into();
+        }
+    }
+    warning
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::synthetic::{records, report, row, run, worker};
+    use crate::{CyclesSource, Verdict};
+
+    fn kinds(report: &Report) -> Vec<&str> {
+        report.warnings().iter().map(Warning::kind).collect()
+    }
+
+    #[test]
+    fn many_samples_of_one_process_are_still_one_value() {
+        let found = Report::between(run(1, 10.0), run(1, 20.0)).unwrap();
+        let comparison = &found.comparisons()[0];
+        assert_eq!(
+            (comparison.change.unwrap().median as f32, comparison.verdict),
+            (1.0, Verdict::Unresolved)
+        );
+        assert!(found.warnings()[0].message.contains("--processes 4"));
+
+        let found = Report::between(run(4, 10.0), run(4, 20.0)).unwrap();
+        assert_eq!(
+            (found.comparisons()[0].verdict, kinds(&found)),
+            (Verdict::Slower, vec![])
+        );
+    }
+
+    #[test]
+    fn roles_are_compared_apart_wherever_they_ran() {
+        let side = |cpus, first, pop_ns| {
+            let workers = || {
+                vec![
+                    worker(cpus, first, "push", 10.0, 0.0),
+                    worker(cpus, first + 1, "pop", pop_ns, 0.0),
+                ]
+            };
+            Report::pool((0..6).map(|_| report(workers())))
+        };
+        let found = Report::between(side("0-1", 0, 10.0), side("4-5", 4, 12.0)).unwrap();
+        let verdicts: Vec<_> = found
+            .comparisons()
+            .iter()
+            .map(|c| (c.role().unwrap(), c.verdict))
+            .collect();
+        assert_eq!(
+            verdicts,
+            [("push", Verdict::Same), ("pop", Verdict::Slower)]
+        );
+    }
+
+    #[test]
+    fn a_new_slow_path_is_a_regression_though_the_median_holds() {
+        let mut bursty = records(100, 10.0);
+        bursty
+            .iter_mut()
+            .step_by(10)
+            .for_each(|record| record.ns *= 11.0);
+        let new = Report::pool((0..5).map(|_| report(vec![row(bursty.clone())])));
+        let found = Report::between(run(5, 10.0), new)
+            .unwrap()
+            .0
+            .comparisons
+            .remove(0);
+        assert_eq!((found.verdict, found.by_mean), (Verdict::Slower, true));
+    }
+
+    #[test]
+    fn a_slower_core_is_named_and_not_blamed_on_the_code() {
+        let mut new = run(6, 11.0);
+        new.0.results[0]
+            .records
+            .iter_mut()
+            .for_each(|record| record.cycle_ns = Some(0.275));
+        let found = Report::between(run(6, 10.0), new).unwrap();
+        assert_eq!(found.comparisons()[0].verdict, Verdict::Unresolved);
+        assert_eq!(kinds(&found), ["frequency_drift"]);
+    }
+
+    #[test]
+    fn whatever_differs_between_the_runs_is_said() {
+        let (mut old, mut new) = (run(4, 10.0), run(4, 10.0));
+        (old.0.machine.cpus, new.0.machine.cpus) = (Some(2), Some(64));
+        new.set_context("device", "cuda:0");
+        new.0.results[0].settings.insert("loops".into(), "5".into());
+        new.0.results[0].cycles_source = Some(CyclesSource::Pmu);
+        old.0.results.push(Row {
+            name: "gone".into(),
+            ..row(records(9, 1.0))
+        });
+        new.0.results.push(Row {
+            step: 8,
+            ..row(records(9, 1.0))
+        });
+
+        let found = Report::between(old, new).unwrap();
+        let expected = [
+            "machines_differ",
+            "context_differs",
+            "settings_differ",
+            "cycles_source_differs",
+        ];
+        assert_eq!(kinds(&found), expected);
+        assert_eq!(
+            (found.added(), found.removed()),
+            (&["work/8".into()][..], &["gone".into()][..])
+        );
+        assert!(Report::between(found.clone(), found).is_err());
+    }
+}

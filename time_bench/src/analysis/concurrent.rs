@@ -1,0 +1,187 @@
+//! The totals of concurrent runs, from their workers' rows.
+
+use std::collections::HashMap;
+
+use super::grouped;
+use crate::stats::mean;
+use crate::{ConcurrentRun, Cost, Estimate, Record, RoleSummary, Row};
+
+/// What some workers recorded in one sample.
+type Sample<'a> = Vec<(&'a Row, &'a Record)>;
+
+/// A summary of each concurrent run that `rows` holds.
+pub(crate) fn summarise(rows: &[Row]) -> Vec<ConcurrentRun> {
+    let workers = rows.iter().filter(|row| row.cpus.is_some());
+    let runs = grouped(workers, |&r| {
+        (&r.name, r.step, &r.side, &r.cpus, r.pairwise)
+    });
+    let mut runs: Vec<_> = runs.iter().filter_map(|rows| run(rows)).collect();
+    add_speedups(&mut runs);
+    runs
+}
+
+fn run(rows: &[&Row]) -> Option<ConcurrentRun> {
+    let wholes: Vec<&Row> = rows.iter().copied().filter(|r| r.phase.is_none()).collect();
+    let samples = samples(&wholes);
+    let among_several = |measure: fn(&Sample) -> Option<f64>| {
+        over_samples(&samples, measure).filter(|_| wholes.len() > 1)
+    };
+    let roles = grouped(rows.iter().copied(), |&row| (&row.role, &row.phase));
+    Some(ConcurrentRun {
+        name: rows[0].name.clone(),
+        step: rows[0].step,
+        side: rows[0].side.clone(),
+        cpus: rows[0].cpus.clone()?,
+        pairwise: rows[0].pairwise,
+        ops_per_s: throughput(&samples, |_| Some(1e9)),
+        gb_per_s: throughput(&samples, |row| Some(row.bytes? as f64)),
+        start_skew_ns: among_several(|sample| {
+            let (first, last) = extremes(sample, |record| record.start_ns)?;
+            Some(last - first)
+        }),
+        overlap: among_several(|sample| {
+            let (first_start, last_start) = extremes(sample, |record| record.start_ns)?;
+            let (first_stop, last_stop) = extremes(sample, |record| record.stop_ns)?;
+            Some(((first_stop - last_start) / (last_stop - first_start)).max(0.0))
+        }),
+        speedup: None,
+        efficiency: None,
+        roles: roles.iter().map(|rows| role(rows)).collect(),
+    })
+}
+
+fn role(rows: &[&Row]) -> RoleSummary {
+    let (samples, cost) = (samples(rows), average_cost(rows));
+    RoleSummary {
+        role: rows[0].role.clone(),
+        phase: rows[0].phase.clone(),
+        workers: rows.len(),
+        ns_per_op: cost.ns_per_op,
+        tsc_per_op: cost.tsc_per_op,
+        cycles_per_op: cost.cycles_per_op,
+        cycles_source: cost.cycles_source,
+        ops_per_s: throughput(&samples, |_| Some(1e9)),
+        gb_per_s: throughput(&samples, |row| Some(row.bytes? as f64)),
+    }
+}
+
+/// The cost of one or more rows that do the same work, averaged sample by sample.
+pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
+    let samples = samples(rows);
+    let average = |of_row: fn(&Row) -> Option<Estimate>, total: &dyn Fn(&Record) -> Option<f64>| {
+        let means: Option<Vec<f64>> = rows.iter().map(|row| Some(of_row(row)?.mean)).collect();
+        let per_op = |sample: &Sample| mean(sample.iter().filter_map(|(_, r)| r.per_op(total(r)?)));
+        let mean = mean(means?)?;
+        Estimate {
+            mean,
+            ..over_samples(&samples, per_op)?
+        }
+        .finite()
+    };
+    let source = rows[0].cycles_source;
+    let source = source.filter(|_| rows.iter().all(|row| row.cycles_source == source));
+    Cost {
+        ns_per_op: average(|row| row.ns_per_op, &|record| Some(record.ns)),
+        tsc_per_op: average(|row| row.tsc_per_op, &|record| record.ticks),
+        cycles_per_op: average(|row| row.cycles_per_op, &|record| record.cycles(source?)),
+        cycles_source: source,
+        processes: samples
+            .chunk_by(|a, b| a[0].1.process == b[0].1.process)
+            .count(),
+    }
+}
+
+fn samples<'a>(rows: &[&'a Row]) -> Vec<Sample<'a>> {
+    let records = (rows.iter()).flat_map(|&row| row.records.iter().map(move |r| (row, r)));
+    let mut samples = grouped(records, |(_, record)| (record.process, record.sample));
+    samples.sort_by_key(|sample| (sample[0].1.process, sample[0].1.sample));
+    samples
+}
+
+fn over_samples(samples: &[Sample], measure: impl Fn(&Sample) -> Option<f64>) -> Option<Estimate> {
+    Estimate::of((samples.iter()).filter_map(|s| Some((s[0].1.process, measure(s)?))))
+}
+
+fn extremes(sample: &Sample, time: impl Fn(&Record) -> Option<f64>) -> Option<(f64, f64)> {
+    (sample.iter()).try_fold((f64::MAX, f64::MIN), |(least, most), (_, record)| {
+        time(record).map(|time| (least.min(time), most.max(time)))
+    })
+}
+
+/// The sum of `per_op` over all operations, a nanosecond, from the first start to the last stop.
+/// Adding up the workers' own rates would overstate it whenever they do not overlap.
+fn throughput(samples: &[Sample], per_op: impl Fn(&Row) -> Option<f64>) -> Option<Estimate> {
+    let ns_per_unit = over_samples(samples, |sample| {
+        let done = |(row, record): &(&Row, &Record)| {
+            row.ns_per_op?;
+            Some(record.ops as f64 * per_op(row)?)
+        };
+        let done: f64 = sample.iter().filter_map(done).sum();
+        let (first_start, _) = extremes(sample, |record| record.start_ns)?;
+        let (_, last_stop) = extremes(sample, |record| Some(record.start_ns? + record.ns))?;
+        (done > 0.0).then(|| (last_stop - first_start) / done)
+    });
+    ns_per_unit?.rate_of(1.0)
+}
+
+fn add_speedups(runs: &mut [ConcurrentRun]) {
+    let key = |run: &ConcurrentRun| (run.name.clone(), run.step, run.side.clone());
+    let mut sweeps: HashMap<_, (Option<Estimate>, usize)> = HashMap::new();
+    for run in runs.iter() {
+        let (alone, count) = sweeps.entry(key(run)).or_default();
+        *alone = alone.or(run.ops_per_s.filter(|_| run.cpus.len() == 1));
+        *count += 1;
+    }
+    for run in runs {
+        if let ((Some(alone), 2..), Some(own)) = (sweeps[&key(run)], run.ops_per_s) {
+            run.speedup = Some(own.median / alone.median);
+            run.efficiency = run.speedup.map(|speedup| speedup / run.cpus.len() as f64);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::synthetic::worker;
+
+    #[test]
+    fn roles_are_averaged_apart_and_throughput_spans_all_workers() {
+        let rows = [
+            worker("0-2", 0, "push", 10.0, 0.0),
+            worker("0-2", 1, "pop", 40.0, 0.0),
+            worker("0-2", 2, "push", 20.0, 2000.0),
+        ];
+        let [run] = &summarise(&rows)[..] else {
+            panic!("one run")
+        };
+        let roles = run
+            .roles
+            .iter()
+            .map(|r| (r.role().unwrap(), r.workers, r.ns_per_op.unwrap().median));
+        assert_eq!(
+            roles.collect::<Vec<_>>(),
+            [("push", 2, 15.0), ("pop", 1, 40.0)]
+        );
+        assert_eq!(run.ops_per_s.unwrap().median.round(), 3000.0 / 40e-6_f64);
+        assert_eq!(run.start_skew_ns.unwrap().median, 2000.0);
+        assert_eq!(run.overlap.unwrap().median, 0.2);
+        assert_eq!((run.gb_per_s, run.speedup), (None, None));
+    }
+
+    #[test]
+    fn workers_that_take_turns_are_no_faster_than_one() {
+        let rows = [
+            worker("0", 0, "add", 10.0, 0.0),
+            worker("0-1", 0, "add", 10.0, 0.0),
+            worker("0-1", 1, "add", 10.0, 10_000.0),
+        ];
+        let runs = summarise(&rows);
+        assert_eq!((runs[0].speedup, runs[0].overlap), (Some(1.0), None));
+        assert_eq!(
+            (runs[1].speedup, runs[1].efficiency),
+            (Some(1.0), Some(0.5))
+        );
+        assert_eq!(runs[1].overlap.unwrap().median, 0.0);
+    }
+}

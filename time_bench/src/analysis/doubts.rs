@@ -1,0 +1,327 @@
+//! Warnings about a run that has just been measured. Each names a remedy.
+
+use std::collections::HashSet;
+
+use super::row::{kept_share, ns_per_op};
+use crate::stats::median;
+use crate::sys::events::CYCLES;
+use crate::{ConcurrentRun, CyclesSource, Estimate, Record, Row, Warning};
+
+/// What the recorder knows of a run, beyond its records.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Conditions {
+    /// Operations asked of each sample.
+    pub loops: u64,
+    /// The cost of an empty start/stop pair, or one tick if that is more.
+    pub timer_ns: f64,
+    /// What an operation of an empty loop costs.
+    pub floor_ns: f64,
+    /// Cycles that an add took beside the samples: 1 on an undisturbed core.
+    pub add_cycles: Option<f64>,
+    pub unavailable_events: Vec<String>,
+}
+
+/// No core does 200 operations a nanosecond, even counting each byte of a vector as one.
+const IMPOSSIBLE_NS: f64 = 0.005;
+const UNEVEN_RATIO: f64 = 1.2;
+
+type Doubt = (&'static str, String);
+
+/// Warnings about the rows of one benchmark, each given with the conditions of its thread.
+pub(crate) fn about_rows(rows: &[(&Row, &Conditions)]) -> Vec<Warning> {
+    // A worker that is held up slows those that wait for it, through no fault of the code.
+    let workers = rows.iter().filter(|(row, _)| row.cpus.is_some());
+    let records = workers.flat_map(|(row, _)| &row.records);
+    let spoiled: HashSet<u32> = records
+        .filter(|r| r.was_held_up())
+        .map(|r| r.sample)
+        .collect();
+
+    let mut said = HashSet::new();
+    let mut warnings = Vec::new();
+    for (row, conditions) in rows {
+        let parts = [
+            ("arm", row.arm()),
+            ("role", row.role()),
+            ("phase", row.phase()),
+        ];
+        let part: String = (parts.iter())
+            .filter_map(|(what, name)| Some(format!("{what} {}: ", (*name)?)))
+            .collect();
+        let own = [work(row, conditions), unevenness(row, &spoiled)];
+        for (kind, message) in own.into_iter().flatten() {
+            if said.insert((kind, part.clone())) {
+                warnings.push(Warning::about(
+                    &row.name,
+                    row.step,
+                    kind,
+                    part.clone() + &message,
+                ));
+            }
+        }
+        if row.phase.is_none() {
+            for (kind, message) in surroundings(row, conditions) {
+                warnings.push(Warning::about(&row.name, row.step, kind, message));
+            }
+        }
+        let events = conditions.unavailable_events.iter();
+        warnings.extend(events.map(|message| Warning::general("event_unavailable", message)));
+    }
+    warnings
+}
+
+pub(crate) fn about_overlap(run: &ConcurrentRun) -> Option<Warning> {
+    run.overlap.filter(|overlap| overlap.median < 0.7)?;
+    let message = "the workers ran together for under 70% of a sample, so some ran uncontended; \
+        keep the quick ones working until the slow ones finish, or free the CPUs";
+    Some(Warning::about(&run.name, run.step, "poor_overlap", message))
+}
+
+/// Whether the mean and the median tell different stories.
+pub(crate) fn is_uneven(ns: Estimate) -> bool {
+    !(1.0 / UNEVEN_RATIO..=UNEVEN_RATIO).contains(&(ns.mean / ns.median))
+}
+
+/// Whether the loop did the work asked of it, and enough of it for the clock.
+fn work(row: &Row, conditions: &Conditions) -> Option<Doubt> {
+    let typical = |value: fn(&Record) -> f64| median(row.records.iter().map(value));
+    let (ops, loops) = (typical(|r| r.ops as f64)?, conditions.loops);
+    let is_whole = row.phase.is_none();
+    let ns = row.ns_per_op.map_or(0.0, |ns| ns.median);
+    let stretch_ns = typical(|r| r.ns / (r.pauses + 1) as f64)?;
+    let own_clock = row.records[0].wall_ns.is_some();
+
+    if is_whole && ops < loops as f64 {
+        let message = format!(
+            "the loop did {ops:.0} of the {loops} operations asked, and the figures are for those; \
+             loop rec.loops() times, or set Bench::loops"
+        );
+        Some(("fewer_ops", message))
+    } else if is_whole && ns < IMPOSSIBLE_NS && ops >= 1000.0 {
+        let message = "the loop takes no time, so the compiler has removed the work; pass its \
+            inputs and its result through std::hint::black_box";
+        Some(("optimised_away", message.into()))
+    } else if ops > 0.0 && (ns == 0.0 || own_clock && stretch_ns < 10.0 * conditions.timer_ns) {
+        let message = "the timed stretches are too short for the clock to measure well; raise the \
+            loops, or do more between pauses";
+        Some(("too_short", message.into()))
+    } else if is_whole && ns < 1.3 * conditions.floor_ns {
+        let message = format!(
+            "costs about as much as an empty loop ({:.2} ns), which may be all that is measured; \
+             check that the work is there, and do several operations a pass",
+            conditions.floor_ns
+        );
+        Some(("at_floor", message))
+    } else {
+        None
+    }
+}
+
+fn unevenness(row: &Row, spoiled: &HashSet<u32>) -> Option<Doubt> {
+    row.ns_per_op.filter(|&ns| is_uneven(ns))?;
+    let unspoiled = row.records.iter().filter(|r| !spoiled.contains(&r.sample));
+    let mut records: Vec<Record> = unspoiled.cloned().collect();
+    let ns = ns_per_op(&records, row.waits).filter(|&ns| is_uneven(ns))?;
+    let ratio = ns.mean / ns.median;
+
+    let kept = kept_share(&records, row.waits);
+    records.sort_by(|a, b| (a.ns * kept(a)).total_cmp(&(b.ns * kept(b))));
+    records.pop();
+    Some(if ns_per_op(&records, row.waits).is_some_and(is_uneven) {
+        let message = format!(
+            "the mean is {ratio:.2} times the median, so the cost varies, as with a rare slow \
+             path; go by the mean"
+        );
+        ("uneven_cost", message)
+    } else {
+        let message = format!(
+            "one slow sample makes the mean {ratio:.2} times the median; run with a longer --time \
+             to tell a rare slow path from a pause of the machine"
+        );
+        ("outlier", message)
+    })
+}
+
+/// What the machine did to the run. These hold no figures, so that a table can group them.
+fn surroundings(
+    row: &Row,
+    conditions: &Conditions,
+) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let records = &row.records;
+    let share = |test: fn(&Record) -> bool| {
+        records.iter().filter(|record| test(record)).count() as f64 / records.len() as f64
+    };
+    let sum = |value: fn(&Record) -> f64| records.iter().map(value).sum::<f64>();
+    let computes = !row.waits && row.ns_per_op.is_some();
+    let mostly_held_up = computes && share(Record::was_held_up) >= 0.25;
+    let often_held_up = computes && sum(Record::stolen_ns) > 0.2 * sum(|r| r.ns);
+    let estimated = row.cycles_source == Some(CyclesSource::Estimated);
+    let wall_over_counter = median((records.iter()).filter_map(|record| {
+        let long_enough = record.ns > 1e6 * (record.pauses + 1) as f64;
+        Some(record.wall_ns.filter(|_| long_enough)? as f64 / record.ns)
+    }));
+
+    let doubts = [
+        (
+            mostly_held_up,
+            "preempted",
+            "other tasks took the CPU in many samples, which inflates the times; free the CPU, or \
+             use shorter samples",
+        ),
+        (
+            often_held_up && !mostly_held_up,
+            "preempted",
+            "other tasks took the CPU at times; the figures leave that time out, but not what it \
+             did to the caches; free the CPU",
+        ),
+        (
+            !row.waits && share(|record| record.migrated) >= 0.05,
+            "migrated",
+            "the thread moved between CPUs during samples; pin it with --cpus or Bench::pin",
+        ),
+        (
+            computes && row.cycles_per_op.is_none() && share(Record::slept) >= 0.25,
+            "slept",
+            "the thread slept, so cycles cannot be estimated; go by the time, and declare it with \
+             Bench::waits",
+        ),
+        (
+            estimated
+                && conditions
+                    .add_cycles
+                    .is_some_and(|add| (add - 1.0).abs() > 0.01),
+            "disturbed_core",
+            "another thread seems to share the core, which makes code take more cycles; compare \
+             within one run, or use a whole core",
+        ),
+        (
+            estimated && row.counters.contains_key(CYCLES),
+            "kernel_not_counted",
+            "the PMU may not count time in the kernel, so the cycles are estimated instead; set \
+             kernel.perf_event_paranoid to 1",
+        ),
+        (
+            row.counters
+                .values()
+                .any(|counter| counter.counted_share < 0.99),
+            "multiplexed",
+            "the events took turns on the PMU, so their counts are scaled; ask for fewer at once",
+        ),
+        (
+            wall_over_counter.is_some_and(|ratio| (ratio - 1.0).abs() > 0.02),
+            "clocks_disagree",
+            "the CPU's counter and the wall clock differ by over 2%; run `time_bench doctor`",
+        ),
+        (
+            records.len() < 6,
+            "few_samples",
+            "with fewer than 6 samples the interval is only their range; raise --samples",
+        ),
+    ];
+    (doubts.into_iter()).filter_map(|(holds, kind, message)| holds.then_some((kind, message)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::synthetic::{records, row, worker};
+
+    fn calm() -> Conditions {
+        Conditions {
+            loops: 1000,
+            timer_ns: 20.0,
+            floor_ns: 0.25,
+            add_cycles: Some(1.002),
+            unavailable_events: Vec::new(),
+        }
+    }
+
+    fn kinds_of(rows: &[Row], conditions: &Conditions) -> Vec<String> {
+        let rows: Vec<_> = rows.iter().map(|row| (row, conditions)).collect();
+        about_rows(&rows).into_iter().map(|w| w.kind).collect()
+    }
+
+    /// The warnings for 100 samples at `ns_per_op`, after `edit` on every `nth`.
+    fn kinds(ns_per_op: f64, nth: usize, edit: fn(&mut Record)) -> Vec<String> {
+        let mut records = records(100, ns_per_op);
+        records.iter_mut().step_by(nth).for_each(edit);
+        kinds_of(&[row(records)], &calm())
+    }
+
+    fn preempt(record: &mut Record) {
+        record.ns += 3e6;
+        record.wall_ns = Some(record.ns as u64);
+        (record.off_cpu_ns, record.preemptions) = (3_000_000, 1);
+    }
+
+    #[test]
+    fn a_clean_run_has_no_warning() {
+        assert_eq!(kinds(10.0, 1, |_| {}), [""; 0]);
+    }
+
+    #[test]
+    fn missing_work_is_named() {
+        assert_eq!(kinds(0.0, 1, |_| {}), ["optimised_away"]);
+        assert_eq!(kinds(0.3, 1, |_| {}), ["at_floor"]);
+        assert_eq!(kinds(10.0, 1, |r| r.ops = 10), ["fewer_ops"]);
+        assert_eq!(kinds(10.0, 1, |r| r.ops = 0), ["fewer_ops"]);
+        assert_eq!(kinds(10.0, 1, |r| r.pauses = 999), ["too_short"]);
+    }
+
+    #[test]
+    fn a_slow_path_is_told_from_a_preemption_and_from_one_stray_sample() {
+        assert_eq!(kinds(10.0, 10, |r| r.ns *= 11.0), ["uneven_cost"]);
+        assert_eq!(kinds(10.0, 10, preempt), ["preempted"]);
+        assert_eq!(kinds(10.0, 1, preempt), ["preempted"]);
+        assert_eq!(kinds(10.0, 100, |r| r.ns *= 90.0), ["outlier"]);
+    }
+
+    #[test]
+    fn waiting_for_a_preempted_worker_is_not_uneven_cost() {
+        let mut rows = [0, 1].map(|cpu| worker("0-1", cpu, "lock", 10.0, 0.0));
+        for sample in [2, 5] {
+            preempt(&mut rows[0].records[sample]);
+            rows[1].records[sample].ns += 3e6;
+            rows[1].records[sample].wall_ns = None;
+        }
+        rows.iter_mut().for_each(crate::analysis::row::summarise);
+        assert_eq!(kinds_of(&rows, &calm()), ["preempted"]);
+    }
+
+    #[test]
+    fn the_machines_doings_are_named() {
+        assert_eq!(kinds(10.0, 5, |r| r.migrated = true), ["migrated"]);
+        let sleep = |r: &mut Record| (r.sleeps, r.off_cpu_ns, r.cycle_ns) = (1, 9000, None);
+        assert_eq!(kinds(10.0, 1, sleep), ["slept"]);
+        assert_eq!(
+            kinds(1e4, 1, |r| r.wall_ns = Some(11_000_000)),
+            ["clocks_disagree"]
+        );
+        assert_eq!(
+            kinds(10.0, 2, |r| r.counters = [("branches".into(), 1.0)].into()),
+            ["multiplexed"]
+        );
+        let shared_core = Conditions {
+            add_cycles: Some(1.08),
+            ..calm()
+        };
+        assert_eq!(
+            kinds_of(&[row(records(9, 10.0))], &shared_core),
+            ["disturbed_core"]
+        );
+        assert_eq!(kinds_of(&[row(records(5, 10.0))], &calm()), ["few_samples"]);
+    }
+
+    #[test]
+    fn overlap_is_poor_when_one_worker_finishes_early() {
+        let overlap = |slow_ns| {
+            let rows = [
+                worker("0-1", 0, "a", 10.0, 0.0),
+                worker("0-1", 1, "b", slow_ns, 0.0),
+            ];
+            about_overlap(&crate::analysis::concurrent::summarise(&rows)[0])
+        };
+        assert_eq!(overlap(11.0), None);
+        assert_eq!(overlap(30.0).unwrap().kind, "poor_overlap");
+    }
+}

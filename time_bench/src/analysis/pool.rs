@@ -1,0 +1,204 @@
+//! Several processes' reports as one.
+
+use std::collections::HashMap;
+
+use super::concurrent::average_cost;
+use super::{concurrent, grouped, row};
+use crate::report::Contents;
+use crate::stats::{Change, Interval, mean, median};
+use crate::{Comparison, Report, Row, Warning};
+
+impl Report {
+    /// Joins the reports of several processes. Rows of the same benchmark are merged, and each
+    /// process then counts as one value in their estimates and in [`between`](Self::between).
+    ///
+    /// ```
+    /// use time_bench::{Bench, Report};
+    ///
+    /// let run = || Bench::new("nap").samples(6).run(|rec| rec.iter(std::thread::yield_now));
+    /// // Real use takes these from `Report::load`.
+    /// let pooled = Report::pool([run()?, run()?]);
+    /// assert_eq!(pooled.results()[0].records()[6].process(), 1);
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    pub fn pool(reports: impl IntoIterator<Item = Self>) -> Self {
+        let mut reports = reports.into_iter().peekable();
+        let Some(Self(mut all)) = reports.next() else {
+            return Self(Contents::default());
+        };
+        if reports.peek().is_none() {
+            return Self(all);
+        }
+        let mut processes = renumber(&mut all.results, 0);
+        for Self(mut next) in reports {
+            processes = renumber(&mut next.results, processes);
+            if let Some(differences) = all.machine.differences(&next.machine) {
+                let message = format!("runs from different machines are pooled: {differences}");
+                all.warnings
+                    .push(Warning::general("machines_differ", message));
+            }
+            for (key, value) in next.context {
+                all.context.entry(key).or_insert(value);
+            }
+            all.results.extend(next.results);
+            all.comparisons.extend(next.comparisons);
+            all.added.extend(next.added);
+            all.removed.extend(next.removed);
+            all.warnings.extend(next.warnings);
+        }
+
+        let rows = grouped(all.results, identity);
+        all.results = (rows.into_iter())
+            .filter_map(|rows| merge_rows(rows, &mut all.warnings))
+            .collect();
+        all.concurrent = concurrent::summarise(&all.results);
+        all.comparisons = merge_comparisons(all.comparisons, &all.results);
+        all.warnings = once_each(all.warnings);
+        Self(all)
+    }
+}
+
+/// Of the warnings that differ only in their figures, the first.
+pub(super) fn once_each(warnings: Vec<Warning>) -> Vec<Warning> {
+    let gist = |warning: &Warning| match warning.name {
+        Some(_) => Warning {
+            message: warning.message.replace(|c: char| c.is_ascii_digit(), ""),
+            ..warning.clone()
+        },
+        None => warning.clone(),
+    };
+    let groups = grouped(warnings, gist).into_iter();
+    groups
+        .filter_map(|alike| alike.into_iter().next())
+        .collect()
+}
+
+/// Numbers the processes of `rows` from `first`, and returns the next free number.
+fn renumber(rows: &mut [Row], first: u32) -> u32 {
+    let mut next = first;
+    for record in rows.iter_mut().flat_map(|row| &mut row.records) {
+        record.process = record.process.saturating_add(first);
+        next = next.max(record.process.saturating_add(1));
+    }
+    next
+}
+
+fn identity(row: &Row) -> impl std::hash::Hash + Eq + use<> {
+    // A thread that was not pinned is the same benchmark wherever it happened to run.
+    let place = row.cpus.clone().map(|cpus| (cpus, row.cpu, row.pairwise));
+    let parts = [&row.side, &row.arm, &row.role, &row.phase].map(Clone::clone);
+    (row.name.clone(), row.step, place, parts)
+}
+
+fn merge_rows(rows: Vec<Row>, warnings: &mut Vec<Warning>) -> Option<Row> {
+    let mut merged = rows.into_iter().reduce(|mut merged, row| {
+        warnings.extend(super::between::settings_differ(&merged, &row));
+        merged.cpu = merged.cpu.filter(|_| merged.cpu == row.cpu);
+        merged.user_mode_only |= row.user_mode_only;
+        merged.records.extend(row.records);
+        merged
+    })?;
+    if !merged.records.is_empty() {
+        row::summarise(&mut merged);
+    }
+    Some(merged)
+}
+
+fn merge_comparisons(comparisons: Vec<Comparison>, rows: &[Row]) -> Vec<Comparison> {
+    let arms: HashMap<_, &Row> = (rows.iter())
+        .filter_map(|row| Some(((row.name(), row.step, row.phase(), row.arm()?), row)))
+        .collect();
+    let key = |c: &Comparison| (c.label(), c.baseline.clone(), c.candidate.clone());
+    let merge = |repeats: Vec<Comparison>| {
+        let first = &repeats[0];
+        let mut merged = first.clone();
+        let cost = |arm| {
+            Some(average_cost(&[arms.get(&(
+                first.name(),
+                first.step,
+                first.phase(),
+                arm,
+            ))?]))
+        };
+        merged.baseline_cost = cost(first.baseline()).unwrap_or(first.baseline_cost);
+        merged.candidate_cost = cost(first.candidate()).unwrap_or(first.candidate_cost);
+        if let Some(change) = change_over_processes(&repeats) {
+            merged.conclude(change);
+        }
+        merged
+    };
+    grouped(comparisons, key).into_iter().map(merge).collect()
+}
+
+/// The interval covers both a typical process's own and the spread between processes.
+fn change_over_processes(repeats: &[Comparison]) -> Option<Change> {
+    let changes: Vec<_> = repeats.iter().filter_map(Comparison::change).collect();
+    let each = |end: fn(&crate::Estimate) -> f64| changes.iter().map(move |c| end(c).ln_1p());
+    let spread = crate::Estimate::of(each(|c| c.median).map(|change| (0, change)))?;
+    Some(Change {
+        centre: spread.median,
+        interval: Interval {
+            low: median(each(|c| c.low))?.min(spread.low),
+            high: median(each(|c| c.high))?.max(spread.high),
+            confident: repeats.iter().all(Comparison::enough_data),
+        },
+        mean: mean(each(|c| c.mean))?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Verdict;
+    use crate::analysis::synthetic::{records, report, row, run, worker};
+
+    #[test]
+    fn pooled_runs_keep_their_processes_apart() {
+        let pooled = Report::pool([run(2, 10.0), run(3, 20.0)]);
+        let [row] = pooled.results() else {
+            panic!("one row")
+        };
+        assert_eq!(row.processes().count(), 5);
+        assert_eq!(row.ns_per_op.unwrap().median, 20.0);
+        assert_eq!(row.ns_per_op.unwrap().low, 10.0);
+    }
+
+    #[test]
+    fn workers_stay_on_their_cpus_and_single_runs_need_not() {
+        let process = |cpu| {
+            let single = Row {
+                cpu: Some(cpu),
+                ..row(records(9, 1.0))
+            };
+            report(vec![
+                single,
+                worker("0-1", 0, "a", 5.0, 0.0),
+                worker("0-1", 1, "a", 7.0, 0.0),
+            ])
+        };
+        let pooled = Report::pool([process(0), process(1)]);
+        let cpus: Vec<_> = pooled.results().iter().map(Row::cpu).collect();
+        assert_eq!(cpus, [None, Some(0), Some(1)]);
+        assert_eq!(
+            pooled.concurrent()[0].roles[0].ns_per_op.unwrap().median,
+            6.0
+        );
+    }
+
+    #[test]
+    fn arms_are_different_only_if_the_processes_agree() {
+        let process = |ns| {
+            let arm = |name: &str, ns| Row {
+                arm: Some(name.into()),
+                ..row(records(50, ns))
+            };
+            let mut report = report(vec![arm("a", 10.0), arm("b", ns)]);
+            report.0.comparisons = crate::analysis::arms::compare(report.results()).0;
+            report
+        };
+        let pooled = |costs: [f64; 3]| Report::pool(costs.map(process)).0.comparisons.remove(0);
+        assert_eq!(pooled([10.2, 10.3, 10.4]).verdict, Verdict::Slower);
+        assert_eq!(pooled([10.2, 9.7, 10.4]).verdict, Verdict::Unresolved);
+        assert_eq!(pooled([10.2; 3]).candidate_cost.processes, 3);
+    }
+}

@@ -1,0 +1,231 @@
+//! A row's estimates, from its records.
+
+use std::collections::BTreeMap;
+
+use crate::sys::events::{CYCLES, INSTRUCTIONS};
+use crate::{Counter, CyclesSource, Estimate, Record, Row};
+
+/// Less than this is the clock's jitter, divided by billions of operations that never ran.
+const NOISE_NS: f64 = 1e-6;
+
+/// Fills in every estimate of `row` from its records.
+pub(crate) fn summarise(row: &mut Row) {
+    let records = &row.records;
+    row.ns_per_op = ns_per_op(records, row.waits);
+    // Whatever follows from a time that the clock could not see is as unknown as the time.
+    let timed = row.ns_per_op.is_some();
+    let kept = kept_share(records, row.waits);
+    row.tsc_per_op = cost(records, |r| r.ticks, kept).filter(|_| timed);
+
+    let cycles = cycles_per_op(records, row.user_mode_only).filter(|_| timed && !row.waits);
+    (row.cycles_per_op, row.cycles_source) = cycles.unzip();
+
+    let rate = |amount: Option<u64>, scale: f64| row.ns_per_op?.rate_of(amount? as f64 * scale);
+    (row.gb_per_s, row.elements_per_s) = (rate(row.bytes, 1.0), rate(row.elements, 1e9));
+
+    let ipc = |r: &Record| {
+        Some((
+            r.process,
+            r.counter(INSTRUCTIONS)? / r.counter(CYCLES).filter(|&c| c > 0.0)?,
+        ))
+    };
+    row.ipc = Estimate::of(records.iter().filter_map(ipc)).filter(|_| timed);
+    row.counters = counters(records);
+    row.metrics = by_name(records, |r| &r.metrics)
+        .filter_map(|(name, values)| {
+            let values = values
+                .iter()
+                .map(|(record, value)| (record.process, *value));
+            Some((name.to_owned(), Estimate::of(values)?))
+        })
+        .collect();
+}
+
+pub(crate) fn ns_per_op(records: &[Record], waits: bool) -> Option<Estimate> {
+    cost(records, |r| Some(r.ns), kept_share(records, waits)).filter(|ns| ns.median > NOISE_NS)
+}
+
+/// How much of a record's time counts towards the mean.
+///
+/// Time that another task took is left out, or one preemption would swamp a rare slow path. But
+/// where most samples lose time, yielding may be what is measured, and the median holds it too.
+pub(crate) fn kept_share(
+    records: &[Record],
+    waits: bool,
+) -> impl Fn(&Record) -> f64 + Copy + use<> {
+    let held_up = records.iter().filter(|record| record.was_held_up()).count();
+    let exceptional = !waits && held_up * 2 < records.len();
+    move |record| match record.stolen_ns() {
+        stolen if exceptional && stolen > 0.0 => 1.0 - stolen / record.ns,
+        _ => 1.0,
+    }
+}
+
+fn cycles_per_op(records: &[Record], user_mode_only: bool) -> Option<(Estimate, CyclesSource)> {
+    let from = |source| Some((cost(records, |r| r.cycles(source), |_| 1.0)?, source));
+    // An estimate from the few samples that did not sleep would describe only those.
+    let awake = records.iter().filter(|r| r.cycle_ns.is_some()).count();
+    let estimated = from(CyclesSource::Estimated).filter(|_| awake * 2 > records.len());
+    match (from(CyclesSource::Pmu), estimated) {
+        (Some(pmu), Some(estimated))
+            if user_mode_only && pmu.0.median < 0.9 * estimated.0.median =>
+        {
+            Some(estimated)
+        }
+        (pmu, estimated) => pmu.or(estimated),
+    }
+}
+
+/// A cost per operation. One that is typically zero was not measured, however cheap the work.
+fn cost(
+    records: &[Record],
+    total: impl Fn(&Record) -> Option<f64>,
+    kept: impl Fn(&Record) -> f64,
+) -> Option<Estimate> {
+    let totals: Vec<_> = (records.iter())
+        .filter_map(|r| Some((r, total(r)?)))
+        .collect();
+    per_op(&totals, kept).filter(|estimate| estimate.median > 0.0)
+}
+
+fn per_op(totals: &[(&Record, f64)], kept: impl Fn(&Record) -> f64) -> Option<Estimate> {
+    let each = |(record, total): &(&Record, f64)| Some((record.process, record.per_op(*total)?));
+    let sum: f64 = totals
+        .iter()
+        .map(|(record, total)| total * kept(record))
+        .sum();
+    let ops: f64 = totals.iter().map(|(record, _)| record.ops as f64).sum();
+    let mean = sum / ops;
+    Estimate {
+        mean,
+        ..Estimate::of(totals.iter().filter_map(each))?
+    }
+    .finite()
+}
+
+fn counters(records: &[Record]) -> BTreeMap<String, Counter> {
+    let counter = |(name, counts): (&str, Vec<(&Record, f64)>)| {
+        let counted: f64 = counts.iter().map(|(r, _)| r.counted_share(name)).sum();
+        let counter = Counter {
+            per_op: per_op(&counts, |_| 1.0)?,
+            counted_share: counted / records.len() as f64,
+        };
+        Some((name.to_owned(), counter))
+    };
+    by_name(records, |r| &r.counters)
+        .filter_map(counter)
+        .collect()
+}
+
+fn by_name(
+    records: &[Record],
+    values: fn(&Record) -> &BTreeMap<String, f64>,
+) -> impl Iterator<Item = (&str, Vec<(&Record, f64)>)> {
+    let mut named: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for record in records {
+        for (name, value) in values(record) {
+            named.entry(name).or_default().push((record, *value));
+        }
+    }
+    named.into_iter()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::synthetic::{records, row};
+
+    fn with_pmu(cycles: f64, user_mode_only: bool) -> Row {
+        let mut row = row(records(20, 10.0));
+        row.user_mode_only = user_mode_only;
+        for record in &mut row.records {
+            record.counters = [
+                (CYCLES.into(), cycles * 1000.0),
+                (INSTRUCTIONS.into(), 82_000.0),
+            ]
+            .into();
+        }
+        summarise(&mut row);
+        row
+    }
+
+    #[test]
+    fn ticks_cycles_and_rates_are_each_their_own() {
+        let mut row = row(records(20, 10.0));
+        (row.bytes, row.elements) = (Some(64), Some(8));
+        summarise(&mut row);
+        let figures = [
+            row.ns_per_op,
+            row.tsc_per_op,
+            row.cycles_per_op,
+            row.gb_per_s,
+            row.elements_per_s,
+        ];
+        assert_eq!(
+            figures.map(|f| f.unwrap().median),
+            [10.0, 20.0, 40.0, 6.4, 8e8]
+        );
+        assert_eq!(
+            (row.cycles_source, row.ipc),
+            (Some(CyclesSource::Estimated), None)
+        );
+    }
+
+    #[test]
+    fn the_mean_holds_a_slow_path_but_not_a_preemption() {
+        let mut records = records(100, 10.0);
+        records[3].ns += 1e6;
+        records[7].ns += 4e6;
+        records[7].off_cpu_ns = 4_000_000;
+        let row = row(records);
+        let ns = row.ns_per_op.unwrap();
+        assert_eq!((ns.median, ns.mean.round()), (10.0, 20.0));
+        assert_eq!(row.cycles_per_op.unwrap().mean.round(), 80.0);
+    }
+
+    #[test]
+    fn the_pmu_is_preferred_unless_it_misses_kernel_time() {
+        let counted = with_pmu(41.0, true);
+        assert_eq!(counted.cycles_source, Some(CyclesSource::Pmu));
+        assert_eq!(
+            (
+                counted.cycles_per_op.unwrap().median,
+                counted.ipc.unwrap().median
+            ),
+            (41.0, 2.0)
+        );
+        assert_eq!(
+            with_pmu(10.0, true).cycles_source,
+            Some(CyclesSource::Estimated)
+        );
+        assert_eq!(with_pmu(10.0, false).cycles_source, Some(CyclesSource::Pmu));
+    }
+
+    #[test]
+    fn a_multiplexed_event_shows_its_share() {
+        let mut records = records(4, 10.0);
+        records[0].counters.insert("branches".into(), 3000.0);
+        records[1].counters.insert("branches".into(), 3000.0);
+        records[1].multiplexed.insert("branches".into(), 0.5);
+        let counter = row(records).counter("branches").unwrap();
+        assert_eq!((counter.per_op.mean, counter.counted_share), (3.0, 0.375));
+    }
+
+    #[test]
+    fn what_was_not_measured_is_absent() {
+        let mut no_operations = records(9, 10.0);
+        no_operations.iter_mut().for_each(|record| record.ops = 0);
+        for row in [row(records(9, 0.0)), row(no_operations), row(Vec::new())] {
+            assert_eq!(
+                [row.ns_per_op, row.tsc_per_op, row.cycles_per_op],
+                [None; 3]
+            );
+            assert_eq!(row.cycles_source, None);
+        }
+        let mut asleep = records(9, 10.0);
+        asleep[2..]
+            .iter_mut()
+            .for_each(|record| record.cycle_ns = None);
+        assert_eq!(row(asleep).cycles_per_op, None);
+    }
+}

@@ -1,0 +1,56 @@
+//! Made-up records with known answers.
+
+use crate::report::Contents;
+use crate::{Record, Report, Row};
+
+/// Samples of 1000 operations, with a counter at 2 GHz and a core at 4 GHz.
+pub fn records(count: u32, ns_per_op: f64) -> Vec<Record> {
+    let record = |sample| Record {
+        sample,
+        ops: 1000,
+        ns: 1000.0 * ns_per_op,
+        ticks: Some(2000.0 * ns_per_op),
+        wall_ns: Some((1000.0 * ns_per_op) as u64),
+        cycle_ns: Some(0.25),
+        ..Record::default()
+    };
+    (0..count).map(record).collect()
+}
+
+pub fn row(records: Vec<Record>) -> Row {
+    let mut row = Row {
+        name: "work".into(),
+        records,
+        ..Row::default()
+    };
+    super::row::summarise(&mut row);
+    row
+}
+
+/// One of the workers on `cpus`, which starts each sample `late_ns` after the agreed moment.
+pub fn worker(cpus: &str, cpu: usize, role: &str, ns_per_op: f64, late_ns: f64) -> Row {
+    let mut records = records(10, ns_per_op);
+    for record in &mut records {
+        (record.start_ns, record.stop_ns) = (Some(late_ns), Some(late_ns + record.ns));
+    }
+    Row {
+        cpus: cpus.parse().ok(),
+        cpu: Some(cpu),
+        role: Some(role.into()),
+        ..row(records)
+    }
+}
+
+pub fn report(results: Vec<Row>) -> Report {
+    Report(Contents {
+        concurrent: super::concurrent::summarise(&results),
+        results,
+        ..Contents::default()
+    })
+}
+
+/// A run of `processes`, each a hair slower than the one before.
+pub fn run(processes: u32, ns_per_op: f64) -> Report {
+    let cost = |process| ns_per_op * (1.0 + 1e-4 * f64::from(process));
+    Report::pool((0..processes).map(|process| report(vec![row(records(10, cost(process)))])))
+}

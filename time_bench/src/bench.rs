@@ -1,0 +1,143 @@
+//! A benchmark's name and settings.
+
+use std::time::Duration;
+
+use crate::settings::Settings;
+
+/// A benchmark's name and settings. Its `run` functions take the code to time.
+///
+/// Nothing but the name is needed: by default a run warms up, finds a loop count that makes a
+/// sample last about 20 µs (500 µs in a concurrent run), and samples for 50 ms. Under
+/// [`main`](crate::main), flags on the command line win over what is set here.
+///
+/// ```
+/// use std::hint::black_box;
+///
+/// let bench = time_bench::Bench::new("count_ones").loops(1_000).samples(50).step(64);
+/// let report = bench.run(|rec| rec.iter(|| black_box(77_u64).count_ones()))?;
+/// assert_eq!(report.results()[0].records().len(), 50);
+/// # Ok::<(), time_bench::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "nothing is measured until a `run` function is called"]
+pub struct Bench {
+    pub(crate) name: String,
+    pub(crate) step: u64,
+    pub(crate) bytes: Option<u64>,
+    pub(crate) elements: Option<u64>,
+    pub(crate) own: Settings,
+    /// From the command line.
+    pub(crate) overrides: Settings,
+    pub(crate) waits: bool,
+    pub(crate) pin: Option<usize>,
+    pub(crate) allowed: Vec<String>,
+    pub(crate) ignored: bool,
+}
+
+impl Bench {
+    /// A benchmark with the default settings. By convention a name is `family/case`.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            step: 0,
+            bytes: None,
+            elements: None,
+            own: Settings::default(),
+            overrides: Settings::default(),
+            waits: false,
+            pin: None,
+            allowed: Vec::new(),
+            ignored: false,
+        }
+    }
+
+    /// Fixes the operations in each sample, at 1 or more, in place of calibrating.
+    pub fn loops(mut self, loops: u64) -> Self {
+        self.own.loops = Some(loops);
+        self
+    }
+
+    /// Fixes the number of samples, from 1 to 10 million, in place of sampling for a time.
+    pub fn samples(mut self, samples: usize) -> Self {
+        self.own.samples = Some(samples);
+        self
+    }
+
+    /// Sets how long to sample for, though never for fewer than 7 samples or more than 20,000.
+    /// With [`samples`](Self::samples), the time is shared out among those.
+    pub fn time(mut self, time: Duration) -> Self {
+        self.own.time = Some(time);
+        self
+    }
+
+    /// Fixes the calls made before sampling, in place of warming up for a tenth of the time.
+    /// Calibration's calls count among them, and may be more.
+    pub fn warm_up(mut self, calls: usize) -> Self {
+        self.own.warm_up = Some(calls);
+        self
+    }
+
+    /// Keeps the very first call, with its cold caches and page faults, and reports it apart as
+    /// [`Row::first_round`](crate::Row::first_round). It counts as a call of the warm-up.
+    pub fn first_round_apart(mut self) -> Self {
+        self.own.first_round_apart = Some(true);
+        self
+    }
+
+    /// Sets a parameter, such as a size, that the loop function reads from
+    /// [`Recorder::step`](crate::Recorder::step). Rows of one name form a curve over their steps.
+    pub fn step(mut self, step: u64) -> Self {
+        self.step = step;
+        self
+    }
+
+    /// Sets the bytes that one operation handles, in each phase, to get a rate in GB/s.
+    pub fn bytes(mut self, bytes: u64) -> Self {
+        self.bytes = Some(bytes);
+        self
+    }
+
+    /// Sets the elements that one operation handles, in each phase, to get elements a second.
+    pub fn elements(mut self, elements: u64) -> Self {
+        self.elements = Some(elements);
+        self
+    }
+
+    /// Counts these events too, besides cycles and instructions: a comma-separated list of up to
+    /// 32 of `perf`'s names, such as `branch-misses,cache-misses,page-faults`, or of raw events
+    /// such as `r00c0`. An event that the machine cannot count gets a warning and no figure.
+    pub fn events(mut self, list: &str) -> Self {
+        self.own.add_events(list);
+        self
+    }
+
+    /// Declares that the thread sleeps, or waits for a device or for other threads. Cycles would
+    /// mean nothing, so there are none, and time off the CPU is not taken for a disturbance.
+    pub fn waits(mut self) -> Self {
+        self.waits = true;
+        self
+    }
+
+    /// Keeps a single run or a comparison on one CPU, and restores the thread's mask afterwards.
+    /// It is not the default because threads that the loop function starts inherit the mask.
+    pub fn pin(mut self, cpu: usize) -> Self {
+        self.pin = Some(cpu);
+        self
+    }
+
+    /// Drops warnings of this [kind](crate::Warning::kind), where they are expected.
+    pub fn allow(mut self, kind: &str) -> Self {
+        self.allowed.push(kind.to_owned());
+        self
+    }
+
+    /// Has [`main`](crate::main) run it only with `--ignored` or `--include-ignored`.
+    pub fn ignore(mut self) -> Self {
+        self.ignored = true;
+        self
+    }
+
+    pub(crate) fn id(&self) -> String {
+        crate::report::id(&self.name, self.step)
+    }
+}

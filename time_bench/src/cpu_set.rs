@@ -1,0 +1,147 @@
+//! Sets of CPUs, and the kernel's list syntax for them.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+use crate::sys::affinity::{self, MAX_CPUS};
+
+/// A set of CPU numbers below 1024, never empty, in ascending order.
+///
+/// It parses from and prints as a list such as `0-3,8`. `0-7:2` takes every second CPU.
+///
+/// ```
+/// use time_bench::CpuSet;
+///
+/// let cpus: CpuSet = "8, 0-3".parse()?;
+/// assert_eq!(cpus.to_string(), "0-3,8");
+/// assert_eq!(cpus.first(2).unwrap(), CpuSet::new([0, 1])?);
+/// # Ok::<(), time_bench::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CpuSet(Vec<usize>);
+
+impl CpuSet {
+    /// The CPUs that the calling thread may run on. Under [`main`](crate::main) with `--cpus`,
+    /// these are the CPUs of that flag.
+    pub fn allowed() -> Result<Self, Error> {
+        let cpus = affinity::allowed()
+            .map_err(|error| Error::usage(format!("cannot read the CPU mask: {error}")))?;
+        Ok(Self(cpus))
+    }
+
+    /// The set of these CPUs. Fails if there are none, or if one is 1024 or more.
+    pub fn new(cpus: impl IntoIterator<Item = usize>) -> Result<Self, Error> {
+        let checked: Result<_, _> = cpus.into_iter().map(in_range).collect();
+        checked.and_then(Self::from_set).map_err(with_allowed_set)
+    }
+
+    /// The lowest `count` CPUs, or `None` if the set has fewer or `count` is 0.
+    pub fn first(&self, count: usize) -> Option<Self> {
+        let cpus = self.0.get(..count).filter(|cpus| !cpus.is_empty())?;
+        Some(Self(cpus.to_vec()))
+    }
+
+    /// How many CPUs there are.
+    #[expect(clippy::len_without_is_empty, reason = "a set is never empty")]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether `cpu` is one of them.
+    pub fn contains(&self, cpu: usize) -> bool {
+        self.0.binary_search(&cpu).is_ok()
+    }
+
+    /// The CPUs, ascending.
+    pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
+        self.0.iter().copied()
+    }
+
+    /// The kernel would let a thread pin itself outside `taskset`'s mask, so this is checked here.
+    pub(crate) fn check_allowed(&self) -> Result<(), Error> {
+        let allowed = Self::allowed()?;
+        match self.iter().find(|&cpu| !allowed.contains(cpu)) {
+            Some(cpu) => Err(with_allowed_set(format!("CPU {cpu} is not available"))),
+            None => Ok(()),
+        }
+    }
+
+    fn from_set(cpus: BTreeSet<usize>) -> Result<Self, String> {
+        if cpus.is_empty() {
+            return Err("no CPU is named".into());
+        }
+        Ok(Self(cpus.into_iter().collect()))
+    }
+
+    fn from_list(list: &str) -> Result<Self, String> {
+        let number = |text: &str| {
+            let text = text.trim();
+            if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+                return Err("a list looks like 0-3,8".to_owned());
+            }
+            in_range(text.parse().unwrap_or(usize::MAX))
+        };
+        let mut cpus = BTreeSet::new();
+        for item in list.split(',') {
+            let (range, stride) = item.split_once(':').unwrap_or((item, "1"));
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            let (first, last, stride) = (number(first)?, number(last)?, number(stride)?);
+            if first > last || stride == 0 {
+                return Err(format!("the range {} does not run upwards", item.trim()));
+            }
+            cpus.extend((first..=last).step_by(stride));
+        }
+        Self::from_set(cpus)
+    }
+}
+
+fn in_range(cpu: usize) -> Result<usize, String> {
+    match cpu {
+        ..MAX_CPUS => Ok(cpu),
+        _ => Err(format!("CPU numbers end at {}", MAX_CPUS - 1)),
+    }
+}
+
+fn with_allowed_set(problem: String) -> Error {
+    match CpuSet::allowed() {
+        Ok(allowed) => Error::usage(format!("{problem}; the allowed CPUs are {allowed}")),
+        Err(error) => error.at(problem),
+    }
+}
+
+impl FromStr for CpuSet {
+    type Err = Error;
+
+    fn from_str(list: &str) -> Result<Self, Error> {
+        Self::from_list(list).map_err(|problem| {
+            let start: String = list.chars().take(60).collect();
+            with_allowed_set(format!("bad CPU list {start:?}: {problem}"))
+        })
+    }
+}
+
+impl fmt::Display for CpuSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ranges = self.0.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => run[0].to_string(),
+        });
+        f.pad(&ranges.collect::<Vec<_>>().join(","))
+    }
+}
+
+/// Saved files hold a set as its list.
+impl serde::Serialize for CpuSet {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for CpuSet {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_list(&String::deserialize(deserializer)?)
+            .map_err(|problem| serde::de::Error::custom(format!("bad CPU list: {problem}")))
+    }
+}

@@ -1,0 +1,60 @@
+//! Keeps what has finished on disk while a run goes on.
+
+use std::path::Path;
+use std::time::Instant;
+
+use crate::report::warning::INTERRUPTED;
+use crate::{Error, Report, Warning};
+
+/// Saving may take about this share of the run, however large the report grows.
+const SAVING_SHARE: f64 = 0.05;
+
+#[derive(Debug)]
+pub(super) struct Keeper<'a> {
+    path: Option<&'a Path>,
+    next_due: Instant,
+}
+
+impl<'a> Keeper<'a> {
+    pub fn new(path: Option<&'a Path>) -> Result<Self, Error> {
+        path.map(Report::check_save_path).transpose()?;
+        Ok(Self {
+            path,
+            next_due: Instant::now(),
+        })
+    }
+
+    /// Saves the run so far, marked as incomplete, in case the process is killed or crashes.
+    pub fn checkpoint(&mut self, so_far: impl FnOnce() -> Report) {
+        // A pipe cannot be written twice.
+        let replaceable = |path: &&Path| path.is_file() || !path.exists();
+        let began = Instant::now();
+        let Some(path) = self
+            .path
+            .filter(replaceable)
+            .filter(|_| began >= self.next_due)
+        else {
+            return;
+        };
+        let mut report = so_far();
+        if !report.results().is_empty() {
+            report.add_warnings([cut_short()]);
+            // The last save meets the same error, and reports it.
+            let _ = report.save(path);
+            self.next_due = began + began.elapsed().div_f64(SAVING_SHARE);
+        }
+    }
+
+    /// A run without results leaves an earlier file as it was.
+    pub fn finish(self, report: &Report) -> Result<(), Error> {
+        let path = self.path.filter(|_| !report.results().is_empty());
+        path.map_or(Ok(()), |path| report.save(path))
+    }
+}
+
+pub(super) fn cut_short() -> Warning {
+    Warning::general(
+        INTERRUPTED,
+        "the run was cut short, so results are missing; run it again",
+    )
+}

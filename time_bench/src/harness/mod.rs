@@ -1,0 +1,239 @@
+//! The `main` of a benchmark binary, after cargo's and libtest's conventions.
+
+mod child;
+mod keeper;
+mod options;
+mod progress;
+mod suite;
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use crate::format::{plain, write_stderr, write_stdout};
+use crate::report::warning::FAILED;
+use crate::{Error, ErrorKind, Format, Report};
+use keeper::{Keeper, cut_short};
+use options::{HELP, Options};
+pub use progress::Progress;
+pub use suite::Suite;
+use suite::{Mode, Tally};
+
+/// The whole `main` of a `harness = false` benchmark target.
+///
+/// It measures under `cargo bench`, and runs each benchmark once under `cargo test --benches` or
+/// nextest. It takes libtest's filters and the flags of `time_bench run`; `--help` lists them.
+/// The exit code is 0 when done, 1 if a benchmark failed, 2 for bad usage and 130 after Ctrl-C.
+///
+/// ```toml
+/// [[bench]]
+/// name = "text"
+/// harness = false
+/// ```
+///
+/// ```
+/// use std::hint::black_box;
+/// use time_bench::Bench;
+///
+/// fn main() -> std::process::ExitCode {
+///     time_bench::main(|suite| {
+///         suite.bench("parse", || black_box("1234").parse::<u32>());
+///         for size in [8, 4096] {
+///             suite.add(Bench::new("copy").step(size).bytes(size), |bench| {
+///                 let source = vec![1_u8; size as usize];
+///                 bench.run(|rec| rec.iter(|| black_box(&source).clone()))
+///             });
+///         }
+///     })
+/// }
+/// ```
+pub fn main(define: impl FnOnce(&mut Suite)) -> ExitCode {
+    let invocation = Invocation {
+        usage: "cargo bench [--bench TARGET] --",
+        subcommand: None,
+    };
+    exit_code(invocation.run(std::env::args_os().skip(1).collect(), Box::new(define)))
+}
+
+/// Runs a suite as `time_bench run ARGS`.
+pub fn run_as_command(args: Vec<OsString>, define: fn(&mut Suite)) -> Result<(), Error> {
+    let invocation = Invocation {
+        usage: "time_bench run",
+        subcommand: Some("run"),
+    };
+    invocation.run([vec!["--bench".into()], args].concat(), Box::new(define))
+}
+
+/// Prints the error, if there is one, and gives its exit code.
+pub fn exit_code(outcome: Result<(), Error>) -> ExitCode {
+    outcome.map_or_else(
+        |error| {
+            write_stderr(format_args!("error: {error}"));
+            error.exit_code().into()
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+struct Invocation {
+    usage: &'static str,
+    /// What a fresh process needs before its flags. `None` under cargo.
+    subcommand: Option<&'static str>,
+}
+
+impl Invocation {
+    fn run(
+        &self,
+        args: Vec<OsString>,
+        define: Box<dyn FnOnce(&mut Suite) + '_>,
+    ) -> Result<(), Error> {
+        let options = Options::parse(args)?;
+        if options.help {
+            return write_stdout(&format!(
+                "Usage: {} [FILTER]... [OPTIONS]\n\n{HELP}",
+                self.usage
+            ));
+        }
+        let mode = match options {
+            Options { list: true, .. } => Mode::List,
+            Options {
+                bench: true,
+                test: false,
+                ..
+            } => Mode::Measure,
+            _ => Mode::Test,
+        };
+        let _confined = options
+            .cpus
+            .as_ref()
+            .map(crate::run::single::confine)
+            .transpose()?;
+        if mode == Mode::Measure {
+            crate::catch_interrupts();
+            if options.processes > 1 {
+                return self.run_in_processes(&options);
+            }
+        }
+
+        let mut suite = Suite::new(&options, mode)?;
+        define(&mut suite);
+        let Suite {
+            keeper,
+            report,
+            tally,
+            ..
+        } = suite;
+        match mode {
+            Mode::List => print_list(&tally.listed, options.terse),
+            Mode::Test => print_test_summary(&tally, &options),
+            Mode::Measure => {
+                if tally.listed.is_empty() {
+                    self.nothing_matches(&options)?;
+                }
+                conclude(report, keeper, options.output)
+            }
+        }
+    }
+
+    /// Each process runs the whole suite, so that one benchmark's processes are spread out in time.
+    fn run_in_processes(&self, options: &Options) -> Result<(), Error> {
+        let mut keeper = Keeper::new(options.save.as_deref())?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(self.subcommand).args(options.for_child());
+        let mut reports: Vec<Report> = Vec::new();
+        for process in 1..=options.processes {
+            let text = format!("process {process} of {}", options.processes);
+            let _progress = (!options.quiet).then(|| Progress::show(&text));
+            match (Report::from_command(&mut command), reports.last_mut()) {
+                (Ok(report), _) => reports.push(report),
+                (Err(error), None) => return Err(error),
+                (Err(error), Some(last)) => {
+                    if error.kind() != ErrorKind::Interrupted {
+                        last.warn(None, FAILED, error.to_string());
+                    }
+                    break;
+                }
+            }
+            if crate::interrupted() || reports[0].results().is_empty() {
+                break;
+            }
+            keeper.checkpoint(|| Report::pool(reports.iter().cloned()));
+        }
+        conclude(Report::pool(reports), keeper, options.output)
+    }
+
+    /// Cargo hands a filter to every target, so there it is no error that one has no match.
+    fn nothing_matches(&self, options: &Options) -> Result<(), Error> {
+        let message = options.selection.no_match();
+        if self.subcommand.is_some() {
+            return Err(Error::usage(
+                message + "; `time_bench list` shows the names",
+            ));
+        }
+        write_stderr(message);
+        Ok(())
+    }
+}
+
+fn conclude(mut report: Report, keeper: Keeper, format: Format) -> Result<(), Error> {
+    if crate::interrupted() {
+        report.add_warnings([cut_short()]);
+    }
+    // Neither may keep the other from happening.
+    let saved = keeper.finish(&report);
+    let is_blank = report.results().is_empty() && report.warnings().is_empty();
+    let printed = if is_blank && format == Format::Table {
+        Ok(())
+    } else {
+        report.print(format)
+    };
+    saved.and(printed)?;
+
+    if crate::interrupted() {
+        return Err(Error::interrupted());
+    }
+    failures(
+        report
+            .warnings()
+            .iter()
+            .filter(|w| w.kind() == FAILED)
+            .count(),
+    )
+}
+
+fn failures(count: usize) -> Result<(), Error> {
+    match count {
+        0 => Ok(()),
+        1 => Err(Error::failed("1 benchmark failed")),
+        _ => Err(Error::failed(format!("{count} benchmarks failed"))),
+    }
+}
+
+fn print_list(ids: &[String], terse: bool) -> Result<(), Error> {
+    let mut text: String = ids.iter().map(|id| plain(id) + ": benchmark\n").collect();
+    if !terse {
+        text += &format!("\n0 tests, {} benchmarks\n", ids.len());
+    }
+    write_stdout(&text)
+}
+
+fn print_test_summary(tally: &Tally, options: &Options) -> Result<(), Error> {
+    let Tally {
+        passed,
+        failed,
+        ignored,
+        filtered_out,
+        ..
+    } = tally;
+    if tally.listed.is_empty() && !options.selection.filters.is_empty() {
+        write_stderr(options.selection.no_match());
+    }
+    if !options.test && !options.quiet && *passed > 0 {
+        write_stderr("each benchmark ran once; to measure, use `cargo bench` or pass --bench");
+    }
+    let outcome = if *failed == 0 { "ok" } else { "FAILED" };
+    write_stdout(&format!(
+        "\ntest result: {outcome}. {passed} passed; {failed} failed; {ignored} ignored; \
+         0 measured; {filtered_out} filtered out\n\n"
+    ))?;
+    failures(*failed)
+}

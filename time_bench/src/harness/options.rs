@@ -1,0 +1,236 @@
+//! The command line of a benchmark binary. lexopt reads it, as clap would make every importer's
+//! build half as long again.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use lexopt::prelude::*;
+
+use crate::settings::Settings;
+use crate::{Bench, CpuSet, Error, Format};
+
+pub(super) const HELP: &str = "\
+Runs the benchmarks whose names contain a FILTER, or all of them.
+
+Measuring:
+      --cpus LIST       Use only these CPUs, such as 0-3,8
+      --time DURATION   Sample each benchmark for this long [default: 50ms]
+      --loops N         Operations in a sample [default: calibrated]
+      --samples N       Take this many samples, whatever the time
+      --events LIST     Also count these, such as branch-misses,cache-misses,page-faults,r00c0
+      --processes N     Repeat in N fresh processes, as `time_bench compare` needs [default: 1]
+
+Results:
+      --save FILE       Also write the run, with its raw records, as JSON
+      --output FORMAT   table, json, csv, markdown, kernel, bencher, benchstat or html
+                        [default: table]
+  -q, --quiet           Show no progress
+
+Choosing:
+      --exact           Filters must match whole names
+      --skip FILTER     Leave out those that match
+      --ignored         Run only the ignored ones; --include-ignored runs them too
+      --list            Print the names and run nothing; --format terse is libtest's form
+      --test            Run each once, to see that it works, and measure nothing
+";
+
+/// More would be a slip of the finger: no comparison gains from it.
+const MAX_PROCESSES: usize = 1000;
+
+#[derive(Debug, Default)]
+pub(super) struct Options {
+    pub help: bool,
+    pub list: bool,
+    pub terse: bool,
+    pub bench: bool,
+    pub test: bool,
+    pub quiet: bool,
+    pub selection: Selection,
+    pub settings: Settings,
+    pub cpus: Option<CpuSet>,
+    pub processes: usize,
+    pub save: Option<PathBuf>,
+    pub output: Format,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Selection {
+    pub filters: Vec<String>,
+    skips: Vec<String>,
+    exact: bool,
+    only_ignored: bool,
+    include_ignored: bool,
+}
+
+impl Selection {
+    /// Whether libtest would list it. It lists the ignored ones that it would not run.
+    pub fn lists(&self, bench: &Bench) -> bool {
+        let id = bench.id();
+        let matches = |filter: &String| {
+            if self.exact {
+                id == *filter
+            } else {
+                id.contains(filter)
+            }
+        };
+        (self.filters.is_empty() || self.filters.iter().any(matches))
+            && !self.skips.iter().any(matches)
+            && (bench.ignored || !self.only_ignored)
+    }
+
+    pub fn no_match(&self) -> String {
+        format!("no benchmark matches {:?}", self.filters.join(" "))
+    }
+
+    pub fn ignores(&self, bench: &Bench) -> bool {
+        bench.ignored && !self.only_ignored && !self.include_ignored
+    }
+}
+
+impl Options {
+    pub fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Self, Error> {
+        let mut options = Self {
+            processes: 1,
+            ..Self::default()
+        };
+        (options.read(lexopt::Parser::from_args(args)))
+            .map_err(|error| Error::usage(format!("{error} (--help lists the flags)")))?;
+        options.settings.check()?;
+        if !(1..=MAX_PROCESSES).contains(&options.processes) {
+            return Err(Error::usage(format!(
+                "processes must be from 1 to {MAX_PROCESSES}"
+            )));
+        }
+        Ok(options)
+    }
+
+    fn read(&mut self, mut parser: lexopt::Parser) -> Result<(), lexopt::Error> {
+        while let Some(argument) = parser.next()? {
+            match argument {
+                Value(filter) => self.selection.filters.push(filter.string()?),
+                Long("skip") => self.selection.skips.push(parser.value()?.string()?),
+                Long("exact") => self.selection.exact = true,
+                Long("ignored") => self.selection.only_ignored = true,
+                Long("include-ignored") => self.selection.include_ignored = true,
+
+                Long("cpus") => self.cpus = Some(value(&mut parser, "cpus", str::parse)?),
+                Long("time") => {
+                    self.settings.time =
+                        Some(value(&mut parser, "time", humantime::parse_duration)?)
+                }
+                Long("loops") => self.settings.loops = Some(value(&mut parser, "loops", count)?),
+                Long("samples") => {
+                    self.settings.samples = Some(value(&mut parser, "samples", count)?)
+                }
+                Long("events") => self.settings.add_events(&parser.value()?.string()?),
+                Long("processes") => self.processes = value(&mut parser, "processes", count)?,
+                Long("save") => self.save = Some(parser.value()?.into()),
+                Long("output") => self.output = value(&mut parser, "output", str::parse)?,
+
+                Short('h') | Long("help") => self.help = true,
+                Short('q') | Long("quiet") => self.quiet = true,
+                Long("bench") => self.bench = true,
+                Long("test") => self.test = true,
+                Long("list") => self.list = true,
+                Long("format") => match parser.value()?.string()?.as_str() {
+                    format @ ("terse" | "pretty") => self.terse = format == "terse",
+                    _ => return Err("--format is terse or pretty; results take --output".into()),
+                },
+                // Cargo and editors pass these to every test binary.
+                Long("nocapture" | "no-capture" | "show-output") => {}
+                Short('Z') | Long("color" | "test-threads") => drop(parser.value()?),
+                _ => return Err(argument.unexpected()),
+            }
+        }
+        Ok(())
+    }
+
+    /// The arguments that make a fresh process measure the same, and hand its report back.
+    pub fn for_child(&self) -> Vec<String> {
+        let selection = &self.selection;
+        let switches = [
+            ("--bench", true),
+            ("--output=json", true),
+            ("--quiet", true),
+            ("--exact", selection.exact),
+            ("--ignored", selection.only_ignored),
+            ("--include-ignored", selection.include_ignored),
+        ];
+        let switches = switches
+            .iter()
+            .filter(|switch| switch.1)
+            .map(|switch| switch.0.to_owned());
+        let values = (self.settings.flags())
+            .chain(self.cpus.iter().map(|cpus| ("cpus", cpus.to_string())))
+            .chain(selection.skips.iter().map(|skip| ("skip", skip.clone())))
+            .map(|(flag, value)| format!("--{flag}={value}"));
+        let filters = ["--".to_owned()]
+            .into_iter()
+            .chain(selection.filters.iter().cloned());
+        switches.chain(values).chain(filters).collect()
+    }
+}
+
+fn value<T, E: std::fmt::Display>(
+    parser: &mut lexopt::Parser,
+    flag: &str,
+    parse: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<T, lexopt::Error> {
+    parse(&parser.value()?.string()?).map_err(|error| format!("--{flag}: {error}").into())
+}
+
+/// A whole number, which may be grouped as in Rust: `1_000_000`.
+fn count<T: std::str::FromStr>(text: &str) -> Result<T, String> {
+    (text.replace('_', "").parse()).map_err(|_| format!("{text:?} is not a count"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Options, Error> {
+        Options::parse(line.split(' ').map(OsString::from))
+    }
+
+    #[test]
+    fn a_child_is_asked_for_the_same_measurements() {
+        let line = "--time 1500ms --loops 5_000_000_000 --cpus 0 --events page-faults --skip=-x \
+            --exact --processes 3 --save run.json -- --odd name";
+        let parent = parse(line).unwrap();
+        let child = Options::parse(parent.for_child().into_iter().map(OsString::from)).unwrap();
+        assert_eq!(
+            (&child.selection, &child.settings, &child.cpus),
+            (&parent.selection, &parent.settings, &parent.cpus)
+        );
+        assert_eq!(
+            (child.processes, child.save, child.output),
+            (1, None, Format::Json)
+        );
+        assert_eq!(child.settings.loops, Some(5_000_000_000));
+    }
+
+    #[test]
+    fn bad_values_name_their_flag() {
+        let lines = [
+            "--loops 0",
+            "--loops x",
+            "--samples -1",
+            "--samples 0",
+            "--time 5",
+            "--cpus 3-1",
+            "--processes 0",
+            "--output xml",
+            "--format json",
+            "--save",
+            "--wat",
+        ];
+        for line in lines {
+            let error = parse(line).unwrap_err();
+            let flag = line.split(' ').next().unwrap().trim_start_matches('-');
+            assert!(
+                error.exit_code() == 2 && error.to_string().contains(flag),
+                "{line}: {error}"
+            );
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The runners' side of a recorder: making one, and calling a loop function with it.
+
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::meter::Meter;
+use super::sample::{Frame, Part, Sample};
+use super::{Recorder, State, iter};
+use crate::analysis::doubts::Conditions;
+use crate::run::gate::Gate;
+use crate::stats::median;
+use crate::sys::events::Event;
+use crate::{Bench, Error, LoopResult};
+
+impl Recorder {
+    /// Must be called on the thread that will be timed, once it is pinned.
+    pub(crate) fn new(
+        bench: &Bench,
+        events: &[Event],
+        seat: Option<(Arc<Gate>, usize)>,
+    ) -> Result<Self, Error> {
+        let meter = Meter::new(events)
+            .map_err(|error| Error::usage(format!("cannot open the counters: {error}")))?;
+        let (gate, worker) = seat.unzip();
+        let mut recorder = Self {
+            opened_at: 0,
+            meter,
+            state: State::Paused,
+            loops: 0,
+            step: bench.step,
+            gate,
+            worker: worker.unwrap_or_default(),
+            estimates_cycles: !bench.waits,
+            reference: None,
+            probes: Vec::new(),
+            parts: vec![Part::default()],
+            current: 0,
+            frame: Frame::default(),
+            misuse: None,
+            same_thread: PhantomData,
+        };
+        let empty_span = |_| {
+            recorder.resume();
+            recorder.pause();
+            std::mem::take(&mut recorder.parts[0].tally)
+        };
+        let empty_spans: Vec<_> = (0..64).map(empty_span).collect();
+        recorder.meter.zero_on(&empty_spans);
+        Ok(recorder)
+    }
+
+    pub(crate) fn call(
+        &mut self,
+        loops: u64,
+        function: &mut dyn FnMut(&mut Self) -> LoopResult,
+    ) -> Result<Sample, Error> {
+        (self.loops, self.state, self.current) = (loops, State::Ready, 0);
+        (self.parts, self.frame) = (vec![Part::default()], Frame::default());
+        let outcome = catch_unwind(AssertUnwindSafe(|| function(self)));
+        // A function that gave up early on Ctrl-C has neither failed nor measured anything.
+        if crate::interrupted() {
+            return Err(Error::interrupted());
+        }
+        outcome.map_err(|payload| Error::panicked(&*payload))??;
+        match (self.misuse.take(), self.state) {
+            (Some(misuse), _) => Err(Error::failed(misuse)),
+            (None, State::Stopped) => Ok(Sample::new(
+                &self.meter,
+                &self.frame,
+                std::mem::take(&mut self.parts),
+            )),
+            (None, State::Ready) => Err(Error::failed("the loop function never called start()")),
+            (None, _) => Err(Error::failed("the loop function never called stop()")),
+        }
+    }
+
+    /// What the warnings need to know, once all samples of `loops` operations are taken.
+    pub(crate) fn conditions(&self, loops: u64) -> Conditions {
+        const EMPTY_LOOPS: u64 = 4096;
+        let clock = self.meter.clock;
+        let empty_loop =
+            |_| clock.time(|| iter::repeat(std::hint::black_box(EMPTY_LOOPS), &mut || ()));
+        let empty_ticks = (0..5).map(empty_loop).fold(f64::MAX, f64::min) - self.meter.empty_ticks;
+        // Some cores run an empty loop twice a cycle, but not one that also stores a result.
+        let cycle_ns = median(self.probes.iter().map(|probe| probe.cycle_ns)).unwrap_or_default();
+        Conditions {
+            loops,
+            timer_ns: self.meter.empty_ticks.max(1.0) * clock.ns_per_tick,
+            floor_ns: cycle_ns.max(empty_ticks * clock.ns_per_tick / EMPTY_LOOPS as f64),
+            add_cycles: median(
+                self.probes
+                    .iter()
+                    .map(|probe| probe.add_ns / probe.cycle_ns),
+            ),
+            unavailable_events: self.meter.counters.unavailable.clone(),
+        }
+    }
+}

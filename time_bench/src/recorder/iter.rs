@@ -1,0 +1,138 @@
+//! Ready-made loops around a closure.
+
+use std::hint::black_box;
+
+use super::Recorder;
+use crate::LoopResult;
+use crate::sys::arch;
+
+/// Operations between two looks at `cancelled`.
+const CHUNK: u64 = 1 << 16;
+/// Inputs alive at once. More would fall out of the cache; fewer would pause the timer more.
+const BATCH: u64 = 2048;
+
+impl Recorder {
+    /// Times [`loops`](Self::loops) calls of `operation`.
+    ///
+    /// Each result passes through [`black_box`], and is dropped within the timed part. Pass the
+    /// inputs through `black_box` yourself, or the compiler may work the result out once.
+    ///
+    /// ```text
+    /// time = loops × (operation + drop of its result, overlapped with the loop's own cycle)
+    /// ```
+    ///
+    /// ```
+    /// # use std::hint::black_box;
+    /// time_bench::Bench::new("parse").run(|rec| rec.iter(|| black_box("42").parse::<u32>()))?;
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    #[inline]
+    pub fn iter<R>(&mut self, mut operation: impl FnMut() -> R) -> LoopResult {
+        let (loops, mut done) = (self.loops(), 0);
+        self.start();
+        loop {
+            let chunk = CHUNK.min(loops - done);
+            repeat(chunk, &mut operation);
+            done += chunk;
+            if done == loops || self.cancelled() {
+                break;
+            }
+        }
+        self.stop(done);
+        Ok(())
+    }
+
+    /// Times `operation` on a fresh input each call. Neither making the inputs nor dropping the
+    /// results is timed. To keep an input's drop out too, return it, or use
+    /// [`iter_with_ref`](Self::iter_with_ref).
+    ///
+    /// ```text
+    /// time = loops × (operation + a move of its input and of its result)
+    /// ```
+    ///
+    /// ```
+    /// let text = || String::from("some text");
+    /// time_bench::Bench::new("shrink").run(|rec| rec.iter_with(text, String::into_boxed_str))?;
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    #[inline]
+    pub fn iter_with<I, R>(
+        &mut self,
+        make_input: impl FnMut() -> I,
+        mut operation: impl FnMut(I) -> R,
+    ) -> LoopResult {
+        self.in_batches(make_input, |inputs, results| {
+            results.extend(inputs.drain(..).map(|input| black_box(operation(input))));
+        })
+    }
+
+    /// Times `operation` on a reference to a fresh input each call. Neither making nor dropping
+    /// the inputs is timed, nor is dropping the results.
+    ///
+    /// ```text
+    /// time = loops × (operation + a move of its result)
+    /// ```
+    ///
+    /// ```
+    /// let shuffled = || vec![5, 3, 9, 1, 7];
+    /// time_bench::Bench::new("sort").run(|rec| rec.iter_with_ref(shuffled, |v| v.sort()))?;
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    #[inline]
+    pub fn iter_with_ref<I, R>(
+        &mut self,
+        make_input: impl FnMut() -> I,
+        mut operation: impl FnMut(&mut I) -> R,
+    ) -> LoopResult {
+        self.in_batches(make_input, |inputs, results| {
+            results.extend(
+                inputs
+                    .iter_mut()
+                    .map(|input| black_box(operation(black_box(input)))),
+            );
+        })
+    }
+
+    #[inline(always)]
+    fn in_batches<I, R>(
+        &mut self,
+        mut make_input: impl FnMut() -> I,
+        mut consume: impl FnMut(&mut Vec<I>, &mut Vec<R>),
+    ) -> LoopResult {
+        let (loops, mut done) = (self.loops(), 0);
+        let capacity = BATCH.min(loops) as usize;
+        let (mut inputs, mut results) =
+            (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        // Touched now, so that its page faults are not timed.
+        results
+            .spare_capacity_mut()
+            .fill_with(std::mem::MaybeUninit::zeroed);
+        loop {
+            let batch = BATCH.min(loops - done);
+            inputs.extend((0..batch).map(|_| make_input()));
+            black_box((&mut inputs, &mut results));
+            match done {
+                0 => self.start(),
+                _ => self.resume(),
+            }
+            consume(&mut inputs, &mut results);
+            done += batch;
+            if done == loops || self.cancelled() {
+                break;
+            }
+            self.pause();
+            inputs.clear();
+            results.clear();
+        }
+        self.stop(done);
+        Ok(())
+    }
+}
+
+#[inline(always)]
+pub(super) fn repeat<R>(count: u64, operation: &mut impl FnMut() -> R) {
+    arch::align_code();
+    for _ in 0..count {
+        black_box(operation());
+    }
+}

@@ -1,0 +1,227 @@
+//! Reads the slower clocks and counters around each timed span, and turns totals into a record.
+
+use std::io;
+use std::time::Instant;
+
+use crate::Record;
+use crate::stats::midmean;
+use crate::sys::allocator::Heap;
+use crate::sys::clock::Clock;
+use crate::sys::events::Event;
+use crate::sys::pmu::{Count, Counters};
+use crate::sys::usage::Usage;
+
+/// The totals of some timed spans.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tally {
+    pub spans: u64,
+    /// The first span's start and the last one's stop, in ticks.
+    pub window: Option<(u64, u64)>,
+    ticks: u64,
+    wall_ns: u64,
+    usage: Usage,
+    heap: Heap,
+    counts: Vec<Count>,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: &Self) {
+        self.spans += other.spans;
+        self.window = match (self.window, other.window) {
+            (Some(own), Some(other)) => Some((own.0.min(other.0), own.1.max(other.1))),
+            (own, other) => own.or(other),
+        };
+        self.ticks += other.ticks;
+        self.wall_ns += other.wall_ns;
+        self.usage.cpu_ns += other.usage.cpu_ns;
+        self.usage.preemptions += other.usage.preemptions;
+        self.usage.sleeps += other.usage.sleeps;
+        self.heap.allocations += other.heap.allocations;
+        self.heap.bytes += other.heap.bytes;
+        self.counts
+            .resize(self.counts.len().max(other.counts.len()), Count::default());
+        for (own, other) in self.counts.iter_mut().zip(&other.counts) {
+            own.value += other.value;
+            own.enabled_ns += other.enabled_ns;
+            own.running_ns += other.running_ns;
+        }
+    }
+}
+
+/// The readings nest, the most exact innermost: scheduler, wall clock, PMU, heap, and last the
+/// counter, which the recorder reads in line.
+#[derive(Debug)]
+pub(super) struct Meter {
+    pub clock: Clock,
+    pub counters: Counters,
+    counts_heap: bool,
+    opened_usage: Usage,
+    opened_wall: Instant,
+    opened_counts: Vec<Count>,
+    opened_heap: Heap,
+    span: Tally,
+    /// What an empty span reads.
+    pub empty_ticks: f64,
+    empty_counts: Vec<f64>,
+    /// Some sandboxes advance a thread's CPU clock only at timer ticks.
+    cpu_clock_is_fine: bool,
+}
+
+impl Meter {
+    pub fn new(events: &[Event]) -> io::Result<Self> {
+        let counters = Counters::open(events)?;
+        let counts = vec![Count::default(); counters.names.len()];
+        Ok(Self {
+            clock: Clock::get(),
+            counts_heap: Heap::is_counted(),
+            opened_usage: Usage::default(),
+            opened_wall: Instant::now(),
+            opened_counts: counts.clone(),
+            opened_heap: Heap::default(),
+            empty_ticks: 0.0,
+            empty_counts: vec![0.0; counts.len()],
+            cpu_clock_is_fine: false,
+            span: Tally {
+                spans: 1,
+                counts,
+                ..Tally::default()
+            },
+            counters,
+        })
+    }
+
+    /// Learns from empty spans what to subtract from full ones.
+    pub fn zero_on(&mut self, empty: &[Tally]) {
+        self.empty_ticks = midmean(empty.iter().map(|span| span.ticks as f64)).unwrap_or_default();
+        for (event, zero) in self.empty_counts.iter_mut().enumerate() {
+            let counts = empty.iter().filter_map(|span| span.counts.get(event));
+            let whole = counts.filter(|count| count.running_ns >= count.enabled_ns);
+            *zero = midmean(whole.map(|count| count.value as f64)).unwrap_or_default();
+        }
+        let advanced = empty.iter().filter(|span| span.usage.cpu_ns > 0).count();
+        self.cpu_clock_is_fine = advanced * 2 > empty.len();
+    }
+
+    /// Begins a span. `wait` runs after the system calls, whose length would spoil a joint start.
+    pub fn open(&mut self, wait: impl FnOnce()) -> io::Result<()> {
+        self.opened_usage = Usage::now();
+        wait();
+        self.opened_wall = Instant::now();
+        self.counters.read(&mut self.opened_counts)?;
+        self.opened_heap = Heap::now();
+        Ok(())
+    }
+
+    /// Ends the span that ran between two readings of the counter, and adds it to `tally`.
+    pub fn close(&mut self, from: u64, to: u64, tally: &mut Tally) -> io::Result<()> {
+        let (heap, span) = (Heap::now(), &mut self.span);
+        self.counters.read(&mut span.counts)?;
+        span.wall_ns = self.opened_wall.elapsed().as_nanos() as u64;
+        let usage = Usage::now();
+
+        span.window = Some((from, to));
+        span.ticks = to.saturating_sub(from);
+        span.usage = Usage {
+            cpu_ns: usage.cpu_ns.saturating_sub(self.opened_usage.cpu_ns),
+            preemptions: usage
+                .preemptions
+                .saturating_sub(self.opened_usage.preemptions),
+            sleeps: usage.sleeps.saturating_sub(self.opened_usage.sleeps),
+        };
+        span.heap = Heap {
+            allocations: heap.allocations.wrapping_sub(self.opened_heap.allocations),
+            bytes: heap.bytes.wrapping_sub(self.opened_heap.bytes),
+        };
+        for (count, opened) in span.counts.iter_mut().zip(&self.opened_counts) {
+            count.value = count.value.saturating_sub(opened.value);
+            count.enabled_ns = count.enabled_ns.saturating_sub(opened.enabled_ns);
+            count.running_ns = count.running_ns.saturating_sub(opened.running_ns);
+        }
+        tally.add(span);
+        Ok(())
+    }
+
+    /// The parts of a record that these clocks know.
+    pub fn record(&self, tally: &Tally) -> Record {
+        let spans = tally.spans as f64;
+        let ticks = (tally.ticks as f64 - spans * self.empty_ticks).max(0.0);
+        let mut record = Record {
+            ns: rounded(ticks * self.clock.ns_per_tick, 1e2),
+            ticks: self.clock.is_counter.then(|| rounded(ticks, 1e2)),
+            wall_ns: Some(tally.wall_ns),
+            pauses: tally.spans.saturating_sub(1),
+            off_cpu_ns: match (self.cpu_clock_is_fine, tally.usage.sleeps) {
+                (true, _) => tally.wall_ns.saturating_sub(tally.usage.cpu_ns),
+                (false, 0) => 0,
+                (false, _) => tally.wall_ns,
+            },
+            preemptions: tally.usage.preemptions,
+            sleeps: tally.usage.sleeps,
+            ..Record::default()
+        };
+        let events = self.counters.names.iter().zip(&self.empty_counts);
+        for ((name, zero), count) in events.zip(&tally.counts) {
+            if let Some((total, share)) = scaled(count) {
+                let total = rounded((total - spans * zero).max(0.0), 1e2);
+                record.counters.insert(name.clone(), total);
+                record
+                    .multiplexed
+                    .extend((share < 1.0).then(|| (name.clone(), share)));
+            }
+        }
+        if self.counts_heap {
+            let heap = [
+                ("allocations", tally.heap.allocations),
+                ("allocated_bytes", tally.heap.bytes),
+            ];
+            record
+                .counters
+                .extend(heap.map(|(name, count)| (name.to_owned(), count as f64)));
+        }
+        record
+    }
+}
+
+/// A count as if the event had run throughout, and the share that it did. `None` if it never ran.
+fn scaled(count: &Count) -> Option<(f64, f64)> {
+    let share = (count.running_ns as f64 / count.enabled_ns as f64).min(1.0);
+    (count.running_ns > 0).then(|| (count.value as f64 / share, share))
+}
+
+/// Digits far below the clock's resolution would double the size of a saved run.
+pub(super) fn rounded(value: f64, per_unit: f64) -> f64 {
+    (value * per_unit).round() / per_unit
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_multiplexed_count_is_scaled_and_one_that_never_ran_is_absent() {
+        let count = |running_ns| Count {
+            value: 100,
+            enabled_ns: 1000,
+            running_ns,
+        };
+        assert_eq!(scaled(&count(1000)), Some((100.0, 1.0)));
+        assert_eq!(scaled(&count(250)), Some((400.0, 0.25)));
+        assert_eq!(scaled(&count(0)), None);
+    }
+
+    #[test]
+    fn the_timers_own_cost_comes_off_once_a_span() {
+        let span = |ticks| Tally {
+            spans: 1,
+            ticks,
+            ..Tally::default()
+        };
+        let mut meter = Meter::new(&[]).unwrap();
+        meter.clock = Clock::wall();
+        meter.zero_on(&[span(50), span(50), span(9000)]);
+        let mut tally = span(1050);
+        tally.add(&span(2050));
+        let record = meter.record(&tally);
+        assert_eq!((record.ns, record.pauses, record.ticks), (3000.0, 1, None));
+    }
+}

@@ -1,0 +1,353 @@
+//! What a loop function times itself with.
+
+mod call;
+mod iter;
+mod meter;
+pub(crate) mod sample;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::run::gate::{Gate, Point};
+use crate::sys::affinity::current_cpu;
+use crate::sys::reference::{Reference, reconcile};
+use meter::Meter;
+use sample::{Frame, Part};
+
+/// More than this is a name made up in a loop, and would make as many rows.
+const MAX_PHASES: usize = 256;
+
+/// The stopwatch that a loop function is handed.
+///
+/// A loop function is called many times. Each time it calls [`start`](Self::start) once, does
+/// [`loops`](Self::loops) operations and calls [`stop`](Self::stop) once, or has
+/// [`iter`](Self::iter) do all three. What it does before and after is not timed. Calls out of
+/// order fail the run.
+///
+/// ```text
+/// time = stop − start − the cost of an empty start/stop pair
+/// ```
+///
+/// ```
+/// use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+///
+/// let counter = AtomicU64::new(0);
+/// let report = time_bench::Bench::new("atomic_inc").run(|rec| {
+///     let loops = rec.loops();
+///     rec.start();
+///     for _ in 0..loops {
+///         counter.fetch_add(1, Relaxed);
+///     }
+///     rec.stop(loops);
+///     Ok(())
+/// })?;
+/// println!("{report}");
+/// # Ok::<(), time_bench::Error>(())
+/// ```
+///
+/// Its counters follow one thread, so it cannot be sent to another:
+///
+/// ```compile_fail
+/// fn send(_: impl Send) {}
+/// time_bench::Bench::new("moved").run(|rec| Ok(send(rec)));
+/// ```
+#[derive(Debug)]
+pub struct Recorder {
+    opened_at: u64,
+    meter: Meter,
+    state: State,
+    loops: u64,
+    step: u64,
+    gate: Option<Arc<Gate>>,
+    worker: usize,
+    estimates_cycles: bool,
+    reference: Option<Reference>,
+    probes: Vec<Probe>,
+    /// The part outside all phases, then each phase.
+    parts: Vec<Part>,
+    current: usize,
+    frame: Frame,
+    misuse: Option<String>,
+    same_thread: PhantomData<*const ()>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum State {
+    Ready,
+    Running,
+    Paused,
+    Stopped,
+}
+
+/// The two reference chains at one moment.
+#[derive(Debug)]
+struct Probe {
+    cycle_ns: f64,
+    add_ns: f64,
+}
+
+// The counter is read in line, next to the timed code. All else is out of line, so that it takes
+// no registers from that code and costs the same as it did when the empty pair was measured.
+impl Recorder {
+    /// How many operations this call should do: at least 1, and the same for every worker.
+    #[inline]
+    pub fn loops(&self) -> u64 {
+        self.loops
+    }
+
+    /// The benchmark's [`step`](crate::Bench::step), or 0.
+    #[inline]
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// This worker's index, from 0. It is 0 in a single run.
+    pub fn worker(&self) -> usize {
+        self.worker
+    }
+
+    /// How many workers there are. It is 1 in a single run.
+    pub fn workers(&self) -> usize {
+        self.gate.as_ref().map_or(1, |gate| gate.workers)
+    }
+
+    /// The CPU that this thread is on.
+    pub fn cpu(&self) -> usize {
+        current_cpu()
+    }
+
+    /// Whether the run is being abandoned, because another worker failed or Ctrl-C was pressed.
+    ///
+    /// A loop that waits for another worker must ask this, and return when it is true, or it
+    /// would wait for ever. What it returns then is ignored.
+    #[inline]
+    pub fn cancelled(&self) -> bool {
+        crate::interrupted() || self.gate.as_ref().is_some_and(|gate| gate.is_cancelled())
+    }
+
+    /// Starts the timer. In a concurrent run, all workers meet here and start together; if one
+    /// of them has failed, this unwinds out of the loop function.
+    #[inline(always)]
+    pub fn start(&mut self) {
+        self.begin();
+        self.opened_at = self.meter.clock.before();
+    }
+
+    /// Stops the timer, and says how many operations were done.
+    #[inline(always)]
+    pub fn stop(&mut self, ops: u64) {
+        let now = self.meter.clock.after();
+        self.end(now, ops);
+    }
+
+    /// Stops the timer until [`resume`](Self::resume).
+    ///
+    /// The pair takes a microsecond or two, and its share of the timed part is subtracted only
+    /// to within a few nanoseconds. So pause around batches, not around single cheap operations.
+    #[inline(always)]
+    pub fn pause(&mut self) {
+        let now = self.meter.clock.after();
+        self.suspend(now);
+    }
+
+    /// Starts the timer again after [`pause`](Self::pause).
+    #[inline(always)]
+    pub fn resume(&mut self) {
+        self.proceed();
+        self.opened_at = self.meter.clock.before();
+    }
+
+    /// Ends the current phase and begins the one called `name`. A repeated name adds up.
+    ///
+    /// Each phase gets a row of its own, beside the row for the whole. Changing phase costs what
+    /// a pause does. There may be 256 names.
+    ///
+    /// ```
+    /// let report = time_bench::Bench::new("buffer").loops(1).bytes(1 << 20).run(|rec| {
+    ///     rec.start();
+    ///     rec.phase("fill");
+    ///     let buffer = std::hint::black_box(vec![1_u8; 1 << 20]);
+    ///     rec.phase("free");
+    ///     drop(buffer);
+    ///     rec.stop(1);
+    ///     Ok(())
+    /// })?;
+    /// let phases: Vec<_> = report.results().iter().map(|row| row.phase()).collect();
+    /// assert_eq!(phases, [None, Some("fill"), Some("free")]);
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    #[inline(always)]
+    pub fn phase(&mut self, name: &str) {
+        let now = self.meter.clock.after();
+        self.change_phase(now, name);
+        self.opened_at = self.meter.clock.before();
+    }
+
+    /// Waits, untimed, until every worker has called this. Use it to begin a phase together, or
+    /// before checking a shared result. In a single run it waits for no one.
+    #[inline(always)]
+    pub fn meet(&mut self) {
+        let now = self.meter.clock.after();
+        self.between_spans(now, |recorder| recorder.gather(Point::Meet));
+        self.opened_at = self.meter.clock.before();
+    }
+
+    /// Records a figure of your own for this call, such as a count of retries. The row shows its
+    /// median over the samples.
+    ///
+    /// Like the `set_` functions below, it applies to the current phase; before the first phase
+    /// and after `stop`, it applies to the whole. It allocates, so call it while the timer is off.
+    pub fn metric(&mut self, name: &str, value: f64) {
+        if !value.is_finite() {
+            self.refuse(format!("the metric {name:?} is {value}"));
+        }
+        self.parts[self.current]
+            .metrics
+            .insert(name.to_owned(), value);
+    }
+
+    /// Sets the bytes that one operation handles, in place of [`Bench::bytes`](crate::Bench::bytes).
+    /// With 0, no rate is shown.
+    pub fn set_bytes(&mut self, bytes: u64) {
+        self.parts[self.current].bytes = Some(bytes);
+    }
+
+    /// Sets the elements that one operation handles, in place of
+    /// [`Bench::elements`](crate::Bench::elements). With 0, no rate is shown.
+    pub fn set_elements(&mut self, elements: u64) {
+        self.parts[self.current].elements = Some(elements);
+    }
+
+    /// Replaces the time with one from another clock, such as a GPU's. Repeated calls add up.
+    /// The row then has no ticks, cycles or events.
+    pub fn set_elapsed(&mut self, elapsed: Duration) {
+        let total = self.parts[self.current].elapsed.get_or_insert_default();
+        *total = total.saturating_add(elapsed);
+    }
+
+    #[inline(never)]
+    fn begin(&mut self) {
+        if self.state != State::Ready {
+            return self.refuse("start() was called twice; use pause() and resume()".into());
+        }
+        self.state = State::Running;
+        let (cpu, clock) = (current_cpu(), self.meter.clock);
+        self.frame.cpu = cpu;
+        if self.estimates_cycles {
+            let current = self.reference.take().filter(|known| known.cpu == cpu);
+            let reference = current.unwrap_or_else(|| Reference::calibrate(clock, cpu));
+            self.frame.cycle_ns = Some(self.reference.insert(reference).cycle_ns());
+        }
+        self.frame.agreed_start = self.gather(Point::Start);
+        self.open_span(self.frame.agreed_start);
+    }
+
+    #[inline(never)]
+    fn end(&mut self, now: u64, ops: u64) {
+        match self.state {
+            State::Running => self.close_span(now),
+            State::Paused => {}
+            State::Ready => return self.refuse("stop() was called before start()".into()),
+            State::Stopped => return self.refuse("stop() was called twice".into()),
+        }
+        (self.state, self.current, self.frame.ops) = (State::Stopped, 0, ops);
+        self.frame.migrated = current_cpu() != self.frame.cpu;
+        let before = self.frame.cycle_ns.take().filter(|_| !self.frame.migrated);
+        if let (Some(before), Some(reference)) = (before, &mut self.reference) {
+            let cycle_ns = reference.cycle_ns();
+            self.frame.cycle_ns = Some(reconcile(before, cycle_ns));
+            let add_ns = reference.add_ns();
+            self.probes.push(Probe { cycle_ns, add_ns });
+        }
+    }
+
+    #[inline(never)]
+    fn suspend(&mut self, now: u64) {
+        if self.state != State::Running {
+            return self.refuse("pause() was called while the timer was not running".into());
+        }
+        self.close_span(now);
+        self.state = State::Paused;
+    }
+
+    #[inline(never)]
+    fn proceed(&mut self) {
+        if self.state != State::Paused {
+            return self.refuse("resume() was called without pause()".into());
+        }
+        self.state = State::Running;
+        self.open_span(None);
+    }
+
+    #[inline(never)]
+    fn change_phase(&mut self, now: u64, name: &str) {
+        self.between_spans(now, |recorder| {
+            let known =
+                (recorder.parts.iter()).position(|part| part.phase.as_deref() == Some(name));
+            match known {
+                Some(index) => recorder.current = index,
+                None if recorder.parts.len() > MAX_PHASES => {
+                    recorder.refuse(format!("there are more than {MAX_PHASES} phases"));
+                }
+                None => {
+                    recorder.current = recorder.parts.len();
+                    recorder.parts.push(Part {
+                        phase: Some(name.to_owned()),
+                        ..Part::default()
+                    });
+                }
+            }
+            None
+        });
+    }
+
+    /// Runs `untimed` with the timer off. It may name a counter value at which to go on.
+    #[inline(never)]
+    fn between_spans(&mut self, now: u64, untimed: impl FnOnce(&mut Self) -> Option<u64>) {
+        let running = self.state == State::Running;
+        if running {
+            self.close_span(now);
+        }
+        let agreed = untimed(self);
+        if running {
+            self.open_span(agreed);
+        }
+    }
+
+    /// Meets the other workers, and returns the counter value at which all go on.
+    fn gather(&self, point: Point) -> Option<u64> {
+        let agreed = self.gate.as_ref()?.meet(point, || ());
+        // Returning would run the loop, which may block on the partner that is gone.
+        if agreed.is_none() && cfg!(panic = "unwind") {
+            std::panic::resume_unwind(Box::new("the run was cancelled"));
+        }
+        agreed
+    }
+
+    fn open_span(&mut self, agreed: Option<u64>) {
+        let appointment = self.gate.as_ref().zip(agreed);
+        let opened = self.meter.open(|| {
+            if let Some((gate, agreed)) = appointment {
+                gate.wait_until(agreed);
+            }
+        });
+        self.check_counters(opened);
+    }
+
+    fn close_span(&mut self, now: u64) {
+        let closed = (self.meter).close(self.opened_at, now, &mut self.parts[self.current].tally);
+        self.check_counters(closed);
+    }
+
+    fn check_counters(&mut self, read: std::io::Result<()>) {
+        if let Err(error) = read {
+            self.refuse(format!("cannot read the counters: {error}"));
+        }
+    }
+
+    #[cold]
+    fn refuse(&mut self, misuse: String) {
+        self.misuse.get_or_insert(misuse);
+    }
+}

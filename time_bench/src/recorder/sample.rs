@@ -1,0 +1,104 @@
+//! What one call of a loop function leaves behind.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::meter::{Meter, Tally, rounded};
+use crate::Record;
+
+/// A phase of the call in progress, or whatever lies outside all phases.
+#[derive(Debug, Default)]
+pub(super) struct Part {
+    pub phase: Option<String>,
+    pub tally: Tally,
+    pub elapsed: Option<Duration>,
+    pub bytes: Option<u64>,
+    pub elements: Option<u64>,
+    pub metrics: BTreeMap<String, f64>,
+}
+
+/// What all parts of a call share.
+#[derive(Debug, Default)]
+pub(super) struct Frame {
+    pub ops: u64,
+    pub cpu: usize,
+    pub migrated: bool,
+    pub cycle_ns: Option<f64>,
+    /// The counter value at which the workers agreed to start.
+    pub agreed_start: Option<u64>,
+}
+
+/// A finished call: the whole first, then its phases.
+#[derive(Debug)]
+pub(crate) struct Sample {
+    pub cpu: usize,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub phase: Option<String>,
+    pub bytes: Option<u64>,
+    pub elements: Option<u64>,
+    pub record: Record,
+}
+
+impl Sample {
+    /// `parts` begins with the one outside all phases.
+    pub(super) fn new(meter: &Meter, frame: &Frame, mut parts: Vec<Part>) -> Self {
+        let mut whole = Tally::default();
+        parts.iter().for_each(|part| whole.add(&part.tally));
+        if parts[0].elapsed.is_none() && parts.iter().any(|part| part.elapsed.is_some()) {
+            let own = |part: &Part| Duration::from_nanos(meter.record(&part.tally).ns as u64);
+            let each = parts
+                .iter()
+                .map(|part| part.elapsed.unwrap_or_else(|| own(part)));
+            parts[0].elapsed = Some(each.fold(Duration::ZERO, Duration::saturating_add));
+        }
+        parts[0].tally = whole;
+
+        parts.retain(|part| part.tally.spans > 0 || part.elapsed.is_some());
+        let entry = |part: Part| Entry {
+            record: record(meter, frame, &part),
+            phase: part.phase,
+            bytes: part.bytes,
+            elements: part.elements,
+        };
+        Self {
+            cpu: frame.cpu,
+            entries: parts.into_iter().map(entry).collect(),
+        }
+    }
+
+    pub fn ns(&self) -> f64 {
+        self.entries[0].record.ns
+    }
+}
+
+fn record(meter: &Meter, frame: &Frame, part: &Part) -> Record {
+    let mut record = match part.elapsed {
+        // The thread's ticks and events describe its waiting, not the work that was timed.
+        Some(elapsed) => Record {
+            ns: elapsed.as_nanos() as f64,
+            ..Record::default()
+        },
+        None => {
+            let record = meter.record(&part.tally);
+            let cycle_ns = frame.cycle_ns.filter(|_| !record.slept());
+            Record {
+                cycle_ns: cycle_ns.map(|ns| rounded(ns, 1e6)),
+                migrated: frame.migrated,
+                ..record
+            }
+        }
+    };
+    if let (Some(agreed), Some((start, stop))) = (frame.agreed_start, part.tally.window) {
+        let since = |ticks: u64| ticks.wrapping_sub(agreed) as i64 as f64 * meter.clock.ns_per_tick;
+        [record.start_ns, record.stop_ns] = [start, stop].map(|at| Some(rounded(since(at), 1e1)));
+    }
+    Record {
+        ops: frame.ops,
+        metrics: part.metrics.clone(),
+        ..record
+    }
+}

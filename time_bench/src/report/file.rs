@@ -1,0 +1,179 @@
+//! The saved form of a report: versioned JSON.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Contents, Report};
+use crate::Error;
+
+const FORMAT: &str = "time_bench";
+const VERSION: u64 = 1;
+/// How [`Report::to_json`] begins.
+pub(crate) const JSON_START: &str = r#"{"format":"time_bench","#;
+
+const MAX_FILE_BYTES: u64 = 2 << 30;
+
+impl Report {
+    /// The whole report, raw records included, as one line of JSON.
+    pub fn to_json(&self) -> String {
+        #[derive(Serialize)]
+        struct Saved<'a> {
+            format: &'a str,
+            version: u64,
+            #[serde(flatten)]
+            contents: &'a Contents,
+        }
+        let saved = Saved {
+            format: FORMAT,
+            version: VERSION,
+            contents: &self.0,
+        };
+        serde_json::to_string(&saved).expect("every key is a string")
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one. Unknown
+    /// keys are ignored, and a newer format version is refused.
+    pub fn from_json(json: &str) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Header {
+            #[serde(default)]
+            format: Value,
+            #[serde(default)]
+            version: Value,
+        }
+        let json = json.trim_start_matches('\u{feff}').trim_start();
+        let foreign = || Error::usage(r#"not a saved run: it lacks "format": "time_bench""#);
+        if json.is_empty() {
+            return Err(Error::usage("not a saved run: it is empty"));
+        } else if !json.starts_with('{') {
+            return Err(foreign());
+        }
+        // The header comes first, since a newer version may have changed all the rest.
+        let header: Header = serde_json::from_str(json).map_err(describe)?;
+        match header.version.as_u64() {
+            _ if header.format != FORMAT => Err(foreign()),
+            Some(1..=VERSION) => serde_json::from_str(json).map(Self).map_err(describe),
+            Some(version) if version > VERSION => Err(Error::usage(format!(
+                "format version {version} is newer than the version {VERSION} that this \
+                 time_bench reads; upgrade time_bench"
+            ))),
+            _ => Err(Error::usage("the saved run has no valid format version")),
+        }
+    }
+
+    /// Writes the JSON to a file. The file is replaced whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let json = self.to_json() + "\n";
+        let path = path.as_ref();
+        let written = Draft::of(path).and_then(|draft| match draft {
+            Some(draft) => draft.commit(json.as_bytes()),
+            None => fs::write(path, json),
+        });
+        written.map_err(|error| cannot_save(path, &error))
+    }
+
+    /// Fails if [`save`](Self::save) could not create `path`, so that a program can find out
+    /// before it measures. It leaves no file behind.
+    pub fn check_save_path(path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        Draft::of(path)
+            .map(drop)
+            .map_err(|error| cannot_save(path, &error))
+    }
+
+    /// Reads a file written by [`save`](Self::save), of at most 2 GiB.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let json = String::from_utf8(read_limited(path)?)
+            .map_err(|_| Error::usage("not a saved run: it is not UTF-8 text"));
+        (json.and_then(|json| Self::from_json(&json))).map_err(|error| error.at(path.display()))
+    }
+}
+
+fn describe(error: serde_json::Error) -> Error {
+    if error.is_eof() {
+        Error::usage(format!("the saved run is truncated: {error}"))
+    } else {
+        Error::usage(format!("not a valid saved run: {error}"))
+    }
+}
+
+fn cannot_save(path: &Path, error: &io::Error) -> Error {
+    Error::usage(format!("cannot save to {}: {error}", path.display()))
+}
+
+/// The bytes of a file or pipe, unless there are more than the limit for a run.
+pub fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
+    let read = || {
+        let too_large =
+            || io::Error::other(format!("over the limit of {} GiB", MAX_FILE_BYTES >> 30));
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        if size > MAX_FILE_BYTES {
+            return Err(too_large());
+        }
+        let mut bytes = Vec::with_capacity(size as usize);
+        let mut file = file.take(MAX_FILE_BYTES);
+        file.read_to_end(&mut bytes)?;
+        match file.into_inner().read(&mut [0])? {
+            0 => Ok(bytes),
+            _ => Err(too_large()),
+        }
+    };
+    read().map_err(|error| Error::usage(format!("cannot read {}: {error}", path.display())))
+}
+
+/// A temporary file beside its destination. The tempfile crate would add five crates to every
+/// importer's build.
+struct Draft {
+    file: File,
+    path: PathBuf,
+    destination: PathBuf,
+}
+
+impl Draft {
+    /// `None` for a pipe or a device, which is written to and must not be replaced.
+    fn of(destination: &Path) -> io::Result<Option<Self>> {
+        static DRAFTS: AtomicU32 = AtomicU32::new(0);
+        let existing = fs::metadata(destination).ok();
+        let names_a_folder = destination.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let destination = match &existing {
+            Some(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+            Some(found) if !found.is_file() => return Ok(None),
+            Some(_) => fs::canonicalize(destination)?,
+            None if names_a_folder || destination.file_name().is_none() => {
+                return Err(io::Error::other("that is not the name of a file"));
+            }
+            None => destination.to_owned(),
+        };
+        let (process, draft) = (std::process::id(), DRAFTS.fetch_add(1, Relaxed));
+        let path = destination.with_file_name(format!(".time_bench-{process}-{draft}.tmp"));
+        let draft = Self {
+            file: File::create_new(&path)?,
+            path,
+            destination,
+        };
+        if let Some(found) = existing {
+            draft.file.set_permissions(found.permissions())?;
+        }
+        Ok(Some(draft))
+    }
+
+    fn commit(mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)?;
+        self.file.sync_all()?;
+        fs::rename(&self.path, &self.destination)
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        // After a commit there is nothing left to remove.
+        let _ = fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,164 @@
+//! Results as data. `analysis` fills them in, and `format` shows them.
+
+mod comparison;
+mod concurrent;
+pub(crate) mod file;
+mod machine;
+mod record;
+mod row;
+pub(crate) mod warning;
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+pub use comparison::{Comparison, Cost};
+pub use concurrent::{ConcurrentRun, RoleSummary};
+pub use machine::Machine;
+pub use record::Record;
+pub use row::{Counter, CyclesSource, Row};
+pub use warning::Warning;
+
+/// All that one or more benchmarks measured. It prints as a table.
+///
+/// ```
+/// use std::hint::black_box;
+/// use time_bench::{Bench, Report};
+///
+/// let mut report = Report::new();
+/// report.append(Bench::new("sqrt").run(|rec| rec.iter(|| black_box(2.0_f64).sqrt()))?);
+/// report.append(Bench::new("cbrt").run(|rec| rec.iter(|| black_box(2.0_f64).cbrt()))?);
+/// println!("{report}");
+///
+/// assert_eq!(report.results()[1].name(), "cbrt");
+/// assert_eq!(Report::from_json(&report.to_json())?, report);
+/// # Ok::<(), time_bench::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report(pub(crate) Contents);
+
+/// A report's JSON. It is a type apart so that no `Report` is read without a version check.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    #[serde(default)]
+    pub machine: Machine,
+    #[serde(default)]
+    pub context: BTreeMap<String, String>,
+    pub results: Vec<Row>,
+    #[serde(default)]
+    pub concurrent: Vec<ConcurrentRun>,
+    #[serde(default)]
+    pub comparisons: Vec<Comparison>,
+    #[serde(default)]
+    pub added: Vec<String>,
+    #[serde(default)]
+    pub removed: Vec<String>,
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+}
+
+impl Report {
+    /// An empty report of this machine.
+    pub fn new() -> Self {
+        Self(Contents {
+            machine: Machine::current(),
+            ..Contents::default()
+        })
+    }
+
+    /// Where it was measured.
+    pub fn machine(&self) -> &Machine {
+        &self.0.machine
+    }
+
+    /// The facts given to [`set_context`](Self::set_context), by key.
+    pub fn context(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.context.iter().map(|(k, v)| (k.as_str(), v.as_str()))
+    }
+
+    /// A row for each benchmark, worker, arm and phase.
+    pub fn results(&self) -> &[Row] {
+        &self.0.results
+    }
+
+    /// The totals of each concurrent run.
+    pub fn concurrent(&self) -> &[ConcurrentRun] {
+        &self.0.concurrent
+    }
+
+    /// The comparisons, with their verdicts.
+    pub fn comparisons(&self) -> &[Comparison] {
+        &self.0.comparisons
+    }
+
+    /// In a report made by [`between`](Self::between), the benchmarks of the new run alone.
+    pub fn added(&self) -> &[String] {
+        &self.0.added
+    }
+
+    /// In a report made by [`between`](Self::between), the benchmarks of the old run alone.
+    pub fn removed(&self) -> &[String] {
+        &self.0.removed
+    }
+
+    /// Reasons to doubt the figures.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.0.warnings
+    }
+
+    /// Adds other benchmarks of the same process. For other processes, see [`pool`](Self::pool).
+    pub fn append(&mut self, Self(other): Self) {
+        self.0.context.extend(other.context);
+        self.0.results.extend(other.results);
+        self.0.concurrent.extend(other.concurrent);
+        self.0.comparisons.extend(other.comparisons);
+        self.0.added.extend(other.added);
+        self.0.removed.extend(other.removed);
+        self.add_warnings(other.warnings);
+    }
+
+    /// Adds a warning of your own, about the benchmark `name` or about the whole report.
+    pub fn warn(&mut self, name: Option<&str>, kind: &str, message: impl Into<String>) {
+        self.add_warnings([Warning {
+            name: name.map(str::to_owned),
+            ..Warning::general(kind, message)
+        }]);
+    }
+
+    /// Notes a fact that the figures depend on, such as the device. It is shown and saved.
+    pub fn set_context(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.0.context.insert(key.into(), value.into());
+    }
+
+    /// Adds those that the report does not have yet.
+    pub(crate) fn add_warnings(&mut self, warnings: impl IntoIterator<Item = Warning>) {
+        let mut known: HashSet<Warning> = self.0.warnings.iter().cloned().collect();
+        let fresh = warnings.into_iter().filter(|w| known.insert(w.clone()));
+        self.0.warnings.extend(fresh);
+    }
+
+    /// Whether a benchmark failed, or Ctrl-C cut the run short.
+    pub(crate) fn shortfall(&self) -> Option<&Warning> {
+        let is_shortfall =
+            |w: &&Warning| [warning::FAILED, warning::INTERRUPTED].contains(&w.kind());
+        self.warnings().iter().find(is_shortfall)
+    }
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// What filters match and lists show: `name`, or `name/step`.
+pub(crate) fn id(name: &str, step: u64) -> String {
+    match step {
+        0 => name.to_owned(),
+        _ => format!("{name}/{step}"),
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,165 @@
+//! One call of a loop function.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use crate::CyclesSource;
+use crate::sys::events::CYCLES;
+
+/// What one call of a loop function measured, or one phase of that call.
+///
+/// Times and counts are totals over the record's operations, less the cost of an empty
+/// start/stop pair.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) process: u32,
+    pub(crate) sample: u32,
+    pub(crate) ops: u64,
+    pub(crate) ns: f64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) ticks: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) wall_ns: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) cycle_ns: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) start_ns: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) stop_ns: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) pauses: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) off_cpu_ns: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) preemptions: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) sleeps: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) migrated: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) counters: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) multiplexed: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) metrics: BTreeMap<String, f64>,
+}
+
+impl Record {
+    /// Which process took it, from 0, in a report of several.
+    pub fn process(&self) -> u32 {
+        self.process
+    }
+
+    /// Which sample of its process it is, from 0. Workers' records of one sample share this.
+    pub fn sample(&self) -> u32 {
+        self.sample
+    }
+
+    /// The operations that the loop function reported.
+    pub fn ops(&self) -> u64 {
+        self.ops
+    }
+
+    /// Nanoseconds timed.
+    pub fn ns(&self) -> f64 {
+        self.ns
+    }
+
+    /// Ticks of the CPU's counter, if that timed it. Ticks are not cycles.
+    pub fn ticks(&self) -> Option<f64> {
+        self.ticks
+    }
+
+    /// Nanoseconds by the monotonic wall clock, with nothing subtracted.
+    pub fn wall_ns(&self) -> Option<u64> {
+        self.wall_ns
+    }
+
+    /// How long a core cycle lasted, by the reference chain beside this sample.
+    pub fn cycle_ns(&self) -> Option<f64> {
+        self.cycle_ns
+    }
+
+    /// In a concurrent run, when the timer first started, from the moment that the workers agreed.
+    pub fn start_ns(&self) -> Option<f64> {
+        self.start_ns
+    }
+
+    /// In a concurrent run, when the timer last stopped, from the same moment.
+    pub fn stop_ns(&self) -> Option<f64> {
+        self.stop_ns
+    }
+
+    /// How often the timer stopped and went on again, for a pause or a phase.
+    pub fn pauses(&self) -> u64 {
+        self.pauses
+    }
+
+    /// Nanoseconds of the timed part in which the thread was not running.
+    pub fn off_cpu_ns(&self) -> u64 {
+        self.off_cpu_ns
+    }
+
+    /// How often the scheduler took the CPU away.
+    pub fn preemptions(&self) -> u64 {
+        self.preemptions
+    }
+
+    /// How often the thread blocked.
+    pub fn sleeps(&self) -> u64 {
+        self.sleeps
+    }
+
+    /// Whether it stopped on another CPU than it started on.
+    pub fn migrated(&self) -> bool {
+        self.migrated
+    }
+
+    /// An event's count, scaled up if it was multiplexed. `None` if it was not counted.
+    pub fn counter(&self, name: &str) -> Option<f64> {
+        self.counters.get(name).copied()
+    }
+
+    /// The share of the timed part in which an event was counted, from 0 to 1.
+    pub fn counted_share(&self, name: &str) -> f64 {
+        let whole = f64::from(self.counters.contains_key(name));
+        self.multiplexed.get(name).copied().unwrap_or(whole)
+    }
+
+    /// A value given to [`Recorder::metric`](crate::Recorder::metric).
+    pub fn metric(&self, name: &str) -> Option<f64> {
+        self.metrics.get(name).copied()
+    }
+
+    /// Time off the CPU that the code did not ask for.
+    pub(crate) fn stolen_ns(&self) -> f64 {
+        match self.sleeps {
+            0 => (self.off_cpu_ns as f64).min(self.ns),
+            _ => 0.0,
+        }
+    }
+
+    pub(crate) fn was_held_up(&self) -> bool {
+        self.stolen_ns() > 0.05 * self.ns
+    }
+
+    pub(crate) fn slept(&self) -> bool {
+        self.sleeps > 0 && self.off_cpu_ns as f64 > 0.05 * self.ns
+    }
+
+    /// Cycles that this thread ran for.
+    pub(crate) fn cycles(&self, source: CyclesSource) -> Option<f64> {
+        match source {
+            CyclesSource::Pmu => self.counter(CYCLES),
+            CyclesSource::Estimated => Some((self.ns - self.stolen_ns()) / self.cycle_ns?),
+        }
+    }
+
+    pub(crate) fn per_op(&self, total: f64) -> Option<f64> {
+        (self.ops > 0).then(|| total / self.ops as f64)
+    }
+}

@@ -1,0 +1,225 @@
+//! The result of one benchmark, on one CPU, in one phase.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use crate::{CpuSet, Estimate, Record};
+
+/// The result of one benchmark, or of one of its workers, arms or phases.
+///
+/// A benchmark with phases has a row for the whole, then one for each phase. Whatever was not
+/// measured is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub(crate) name: String,
+    #[serde(default)]
+    pub(crate) step: u64,
+    pub(crate) cpu: Option<usize>,
+    pub(crate) role: Option<String>,
+    pub(crate) phase: Option<String>,
+    pub(crate) arm: Option<String>,
+    pub(crate) side: Option<String>,
+    pub(crate) cpus: Option<CpuSet>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) pairwise: bool,
+
+    pub(crate) ns_per_op: Option<Estimate>,
+    pub(crate) tsc_per_op: Option<Estimate>,
+    pub(crate) cycles_per_op: Option<Estimate>,
+    pub(crate) cycles_source: Option<CyclesSource>,
+    pub(crate) gb_per_s: Option<Estimate>,
+    pub(crate) elements_per_s: Option<Estimate>,
+    pub(crate) ipc: Option<Estimate>,
+    #[serde(default)]
+    pub(crate) counters: BTreeMap<String, Counter>,
+    #[serde(default)]
+    pub(crate) metrics: BTreeMap<String, Estimate>,
+
+    pub(crate) bytes: Option<u64>,
+    pub(crate) elements: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) waits: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) user_mode_only: bool,
+    #[serde(default)]
+    pub(crate) settings: BTreeMap<String, String>,
+    pub(crate) first_round: Option<Record>,
+    #[serde(default)]
+    pub(crate) records: Vec<Record>,
+}
+
+/// Where a figure in cycles comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum CyclesSource {
+    /// Counted by the CPU's performance monitoring unit.
+    Pmu,
+    /// Time, divided by the length of a cycle as a reference chain beside each sample shows it.
+    Estimated,
+}
+
+/// An event that was counted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counter {
+    pub(crate) per_op: Estimate,
+    pub(crate) counted_share: f64,
+}
+
+impl Counter {
+    /// Events an operation. For a rare event, read the mean.
+    pub fn per_op(&self) -> Estimate {
+        self.per_op
+    }
+
+    /// The share of the time in which it was counted. Below 1 it was multiplexed, and scaled up.
+    pub fn counted_share(&self) -> f64 {
+        self.counted_share
+    }
+}
+
+impl Row {
+    /// The benchmark's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The benchmark's [`step`](crate::Bench::step), or 0.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// The CPU that it ran on; for a thread that was not pinned, the one that it ran on most.
+    pub fn cpu(&self) -> Option<usize> {
+        self.cpu
+    }
+
+    /// The worker's [role](crate::Worker::set_role).
+    pub fn role(&self) -> Option<&str> {
+        self.role.as_deref()
+    }
+
+    /// The [phase](crate::Recorder::phase), or `None` for the whole.
+    pub fn phase(&self) -> Option<&str> {
+        self.phase.as_deref()
+    }
+
+    /// The [arm](crate::Compare::arm) of a paired comparison.
+    pub fn arm(&self) -> Option<&str> {
+        self.arm.as_deref()
+    }
+
+    /// `old` or `new`, in a report made by [`Report::between`](crate::Report::between).
+    pub fn side(&self) -> Option<&str> {
+        self.side.as_deref()
+    }
+
+    /// All the CPUs of the concurrent run that this row belongs to.
+    pub fn cpus(&self) -> Option<&CpuSet> {
+        self.cpus.as_ref()
+    }
+
+    /// Whether it is part of a matrix made by [`run_pairs_with`](crate::Bench::run_pairs_with).
+    pub fn is_pairwise(&self) -> bool {
+        self.pairwise
+    }
+
+    /// Nanoseconds an operation. `None` if there were no operations, or they took no time that
+    /// the clock could see; a warning then says so.
+    pub fn ns_per_op(&self) -> Option<Estimate> {
+        self.ns_per_op
+    }
+
+    /// Ticks of the CPU's fixed-rate counter an operation. Ticks are not cycles.
+    pub fn tsc_per_op(&self) -> Option<Estimate> {
+        self.tsc_per_op
+    }
+
+    /// Core cycles an operation. See [`cycles_source`](Self::cycles_source).
+    pub fn cycles_per_op(&self) -> Option<Estimate> {
+        self.cycles_per_op
+    }
+
+    /// Whether the cycles were counted or estimated.
+    pub fn cycles_source(&self) -> Option<CyclesSource> {
+        self.cycles_source
+    }
+
+    /// 10⁹ bytes a second, where [`bytes`](Self::bytes) is known.
+    pub fn gb_per_s(&self) -> Option<Estimate> {
+        self.gb_per_s
+    }
+
+    /// Elements a second, where [`elements`](Self::elements) is known.
+    pub fn elements_per_s(&self) -> Option<Estimate> {
+        self.elements_per_s
+    }
+
+    /// Instructions a cycle, where a PMU counted both.
+    pub fn ipc(&self) -> Option<Estimate> {
+        self.ipc
+    }
+
+    /// The event of this name, such as `instructions`, `page-faults` or `allocations`.
+    pub fn counter(&self, name: &str) -> Option<Counter> {
+        self.counters.get(name).copied()
+    }
+
+    /// Every event counted, by name.
+    pub fn counters(&self) -> impl Iterator<Item = (&str, Counter)> {
+        self.counters.iter().map(|(name, c)| (name.as_str(), *c))
+    }
+
+    /// The [metric](crate::Recorder::metric) of this name, over the samples.
+    pub fn metric(&self, name: &str) -> Option<Estimate> {
+        self.metrics.get(name).copied()
+    }
+
+    /// Every metric, by name.
+    pub fn metrics(&self) -> impl Iterator<Item = (&str, Estimate)> {
+        self.metrics.iter().map(|(name, m)| (name.as_str(), *m))
+    }
+
+    /// Bytes that one operation handles.
+    pub fn bytes(&self) -> Option<u64> {
+        self.bytes
+    }
+
+    /// Elements that one operation handles.
+    pub fn elements(&self) -> Option<u64> {
+        self.elements
+    }
+
+    /// Whether the benchmark was declared to [wait](crate::Bench::waits).
+    pub fn waits(&self) -> bool {
+        self.waits
+    }
+
+    /// Whether its events leave out time in the kernel, as they must for most users but root.
+    pub fn user_mode_only(&self) -> bool {
+        self.user_mode_only
+    }
+
+    /// The settings that were not the default, as names and values.
+    pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.settings.iter().map(|(k, v)| (k.as_str(), v.as_str()))
+    }
+
+    /// The very first call, with [`first_round_apart`](crate::Bench::first_round_apart). It is in
+    /// no estimate. In a report of several processes it is the first one's.
+    pub fn first_round(&self) -> Option<&Record> {
+        self.first_round.as_ref()
+    }
+
+    /// Every sample, in the order taken.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// The records of each process.
+    pub(crate) fn processes(&self) -> impl Iterator<Item = &[Record]> {
+        self.records.chunk_by(|a, b| a.process == b.process)
+    }
+}

@@ -1,0 +1,67 @@
+//! Reasons to doubt a figure.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Kinds that say a report lacks results that were asked for.
+pub(crate) const FAILED: &str = "failed";
+pub(crate) const INTERRUPTED: &str = "interrupted";
+
+/// A reason to doubt a figure, with the remedy.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Warning {
+    pub(crate) name: Option<String>,
+    #[serde(default)]
+    pub(crate) step: u64,
+    pub(crate) kind: String,
+    pub(crate) message: String,
+}
+
+impl Warning {
+    pub(crate) fn general(kind: &str, message: impl Into<String>) -> Self {
+        Self {
+            name: None,
+            step: 0,
+            kind: kind.to_owned(),
+            message: message.into(),
+        }
+    }
+
+    pub(crate) fn about(name: &str, step: u64, kind: &str, message: impl Into<String>) -> Self {
+        Self {
+            name: Some(name.to_owned()),
+            step,
+            ..Self::general(kind, message)
+        }
+    }
+
+    /// The benchmark that it is about, or `None` if it is about the whole report.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// That benchmark's step, or 0.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// A word for programs to match, such as `uneven_cost`. `docs/warnings.md` lists them.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// What was seen and what to do, for people. The wording may change.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(name) = &self.name {
+            write!(f, "{}: ", super::id(name, self.step))?;
+        }
+        write!(f, "{} [{}]", self.message, self.kind)
+    }
+}

@@ -1,0 +1,185 @@
+//! Where the workers of a concurrent run meet, and learn that one of them has failed.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Mutex, PoisonError};
+
+use crossbeam_utils::CachePadded;
+
+use crate::Error;
+use crate::sys::clock::Clock;
+
+/// From a meeting to the agreed start: time for the news to spread, and for two system calls.
+const LEAD_NS: f64 = 5_000.0;
+const LEAD_NS_PER_WORKER: f64 = 50.0;
+/// After spinning this long, a worker offers its CPU to others between looks.
+const PATIENCE_NS: f64 = 10e6;
+
+/// Each kind of meeting counts its arrivals in its own 16 bits of one word, so that the last to
+/// arrive can see whether all came to the same one.
+#[derive(Clone, Copy, Debug)]
+#[repr(u64)]
+pub(crate) enum Point {
+    /// Between two calls of the loop function.
+    Round = 1,
+    Start = 1 << 16,
+    Meet = 1 << 32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Gate {
+    pub workers: usize,
+    clock: Clock,
+    lead_ticks: u64,
+    patience_ticks: u64,
+    arrivals: CachePadded<AtomicU64>,
+    opening: CachePadded<Opening>,
+    cancelled: CachePadded<AtomicBool>,
+    failure: Mutex<Option<Error>>,
+}
+
+#[derive(Debug, Default)]
+struct Opening {
+    meetings: AtomicU64,
+    agreed_ticks: AtomicU64,
+}
+
+impl Gate {
+    /// `crowded` says that workers share CPUs, so that one that spins keeps another from coming.
+    pub fn new(workers: usize, crowded: bool) -> Self {
+        let clock = Clock::get();
+        let ticks = |ns: f64| (ns / clock.ns_per_tick) as u64;
+        Self {
+            workers,
+            clock,
+            lead_ticks: ticks(LEAD_NS + LEAD_NS_PER_WORKER * workers as f64),
+            patience_ticks: if crowded { 0 } else { ticks(PATIENCE_NS) },
+            arrivals: CachePadded::default(),
+            opening: CachePadded::default(),
+            cancelled: CachePadded::default(),
+            failure: Mutex::default(),
+        }
+    }
+
+    /// Waits for all workers. The last to come runs `lead` while the others still wait.
+    ///
+    /// Returns a counter value shortly ahead, the same for all, or `None` if the run is cancelled.
+    pub fn meet(&self, point: Point, lead: impl FnOnce()) -> Option<u64> {
+        // No meeting can end before this worker arrives, so this is the current one's number.
+        let meeting = self.opening.meetings.load(Acquire);
+        let arrivals = self.arrivals.fetch_add(point as u64, AcqRel) + point as u64;
+        let present: u64 = [0, 16, 32].iter().map(|at| arrivals >> at & 0xffff).sum();
+        if present != self.workers as u64 {
+            self.wait_out(meeting);
+        } else if arrivals == point as u64 * present {
+            lead();
+            self.arrivals.store(0, Relaxed);
+            let agreed = self.clock.before() + self.lead_ticks;
+            self.opening.agreed_ticks.store(agreed, Relaxed);
+            self.opening.meetings.store(meeting + 1, Release);
+        } else {
+            let message = "the workers do not all call meet() and start() in the same order";
+            self.fail(Error::failed(message));
+        }
+        (!self.is_cancelled()).then(|| self.opening.agreed_ticks.load(Relaxed))
+    }
+
+    fn wait_out(&self, meeting: u64) {
+        let arrived = self.clock.before();
+        while self.opening.meetings.load(Acquire) == meeting && !self.is_cancelled() {
+            // No `pause` instruction: a hypervisor answers a run of those by taking the CPU away.
+            if self.clock.before().saturating_sub(arrived) >= self.patience_ticks {
+                std::thread::yield_now();
+            }
+        }
+    }
+
+    /// Spins until the counter reaches `agreed`. A CPU whose counter lags does not wait for it.
+    pub fn wait_until(&self, agreed: u64) {
+        while (1..=self.lead_ticks).contains(&agreed.wrapping_sub(self.clock.before())) {}
+    }
+
+    /// Cancels the run. The first error is kept, since later ones follow from it.
+    pub fn fail(&self, error: Error) {
+        let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
+        failure.get_or_insert(error);
+        self.cancelled.store(true, Release);
+    }
+
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Acquire)
+    }
+
+    pub fn take_failure(&self) -> Option<Error> {
+        let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
+        failure.take()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn crowd() -> usize {
+        2 * std::thread::available_parallelism().unwrap().get() + 3
+    }
+
+    fn on_each(gate: &Gate, work: impl Fn(usize) + Sync) {
+        std::thread::scope(|scope| {
+            for worker in 0..gate.workers {
+                let work = &work;
+                scope.spawn(move || work(worker));
+            }
+        });
+    }
+
+    #[test]
+    fn with_more_workers_than_cpus_nobody_passes_early() {
+        let gate = Gate::new(crowd(), true);
+        let (arrived, led) = (AtomicU64::new(0), AtomicU64::new(0));
+        let agreed = Mutex::new(std::collections::BTreeSet::new());
+        on_each(&gate, |_| {
+            for round in 1..=50 {
+                arrived.fetch_add(1, Relaxed);
+                let start = gate.meet(Point::Start, || _ = led.fetch_add(1, Relaxed));
+                assert!(arrived.load(Relaxed) >= round * gate.workers as u64);
+                assert_eq!(led.load(Relaxed), round);
+                agreed.lock().unwrap().insert((round, start.unwrap()));
+            }
+        });
+        assert_eq!(agreed.into_inner().unwrap().len(), 50);
+    }
+
+    #[test]
+    fn a_failure_releases_all_who_wait() {
+        let gate = Gate::new(crowd(), true);
+        on_each(&gate, |worker| match worker {
+            0 => gate.fail(Error::failed("first")),
+            _ => {
+                assert_eq!(gate.meet(Point::Start, || ()), None);
+                gate.fail(Error::failed("consequence"));
+            }
+        });
+        assert_eq!(gate.take_failure().unwrap().to_string(), "first");
+    }
+
+    #[test]
+    fn workers_at_different_meetings_fail_instead_of_passing() {
+        let gate = Gate::new(2, true);
+        on_each(&gate, |worker| {
+            assert_eq!(gate.meet([Point::Round, Point::Meet][worker], || ()), None);
+        });
+        assert!(gate.take_failure().unwrap().to_string().contains("meet()"));
+    }
+
+    #[test]
+    fn a_start_far_in_the_future_is_not_waited_for() {
+        let gate = Gate::new(1, false);
+        let distant = gate.clock.before() + (1 << 50);
+        gate.wait_until(distant);
+        let agreed = gate.meet(Point::Start, || ()).unwrap();
+        gate.wait_until(agreed);
+        assert!((agreed..distant).contains(&gate.clock.before()));
+    }
+}

@@ -1,0 +1,156 @@
+//! How a benchmark's settings, the command line's and the defaults become a plan.
+
+use std::time::Duration;
+
+use crate::run::plan::{MAX_SAMPLES, Plan};
+use crate::sys::clock::Clock;
+use crate::sys::events::Event;
+use crate::{Bench, Error, Row};
+
+/// Each sample is kept, so more than this would take gigabytes.
+const MAX_FIXED_SAMPLES: usize = 10_000_000;
+/// A sample spans at least this many ticks, which matters on a slow counter.
+const MIN_SAMPLE_TICKS: f64 = 2000.0;
+
+/// The settings that a command line can override.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Settings {
+    pub loops: Option<u64>,
+    pub samples: Option<usize>,
+    pub time: Option<Duration>,
+    pub warm_up: Option<usize>,
+    pub first_round_apart: Option<bool>,
+    pub events: Vec<String>,
+}
+
+impl Settings {
+    pub fn add_events(&mut self, list: &str) {
+        self.events.push(list.to_owned());
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        if self.loops == Some(0) {
+            return Err(Error::usage("loops must be 1 or more"));
+        }
+        if self
+            .samples
+            .is_some_and(|n| !(1..=MAX_FIXED_SAMPLES).contains(&n))
+        {
+            return Err(Error::usage(format!(
+                "samples must be from 1 to {MAX_FIXED_SAMPLES}"
+            )));
+        }
+        self.parsed_events().map(drop)
+    }
+
+    /// Those that are set and have a flag, by the flag's name.
+    pub fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let flags = [
+            ("loops", self.loops.map(|loops| loops.to_string())),
+            ("samples", self.samples.map(|samples| samples.to_string())),
+            (
+                "time",
+                self.time
+                    .map(|time| humantime::format_duration(time).to_string()),
+            ),
+            (
+                "events",
+                Some(self.events.join(",")).filter(|list| !list.is_empty()),
+            ),
+        ];
+        flags
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+    }
+
+    fn parsed_events(&self) -> Result<Vec<Event>, Error> {
+        Event::parse_list(&self.events.join(","))
+    }
+}
+
+/// A runner's defaults.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pace {
+    time_ns: f64,
+    sample_ns: f64,
+}
+
+impl Pace {
+    /// Most samples this short escape every interrupt, and see one frequency throughout.
+    pub const SINGLE: Self = Self {
+        time_ns: 50e6,
+        sample_ns: 20e3,
+    };
+    pub const PAIRED: Self = Self {
+        time_ns: 35e6,
+        ..Self::SINGLE
+    };
+    /// Longer, so that contention settles and the ragged ends count for little.
+    pub const CONCURRENT: Self = Self {
+        sample_ns: 500e3,
+        ..Self::SINGLE
+    };
+    pub const PAIRWISE: Self = Self {
+        time_ns: 10e6,
+        sample_ns: 200e3,
+    };
+}
+
+impl Bench {
+    fn settings(&self) -> Settings {
+        let (own, overrides) = (&self.own, &self.overrides);
+        Settings {
+            loops: overrides.loops.or(own.loops),
+            // Asking for a time means that the time is to decide, not the benchmark's own count.
+            samples: (overrides.samples).or(own.samples.filter(|_| overrides.time.is_none())),
+            time: overrides.time.or(own.time),
+            warm_up: overrides.warm_up.or(own.warm_up),
+            first_round_apart: overrides.first_round_apart.or(own.first_round_apart),
+            events: [&own.events[..], &overrides.events].concat(),
+        }
+    }
+
+    pub(crate) fn plan(&self, pace: Pace) -> Result<Plan, Error> {
+        let settings = self.settings();
+        settings.check()?;
+        let time_ns = settings.time.map(|time| time.as_nanos() as f64);
+        let share_ns = time_ns.unwrap_or(0.0) / settings.samples.unwrap_or(MAX_SAMPLES) as f64;
+        let resolvable_ns = MIN_SAMPLE_TICKS * Clock::get().ns_per_tick;
+        Ok(Plan {
+            loops: settings.loops,
+            samples: settings.samples,
+            warm_up: settings.warm_up,
+            first_round_apart: settings.first_round_apart == Some(true),
+            time_ns: time_ns.unwrap_or(pace.time_ns),
+            sample_ns: pace.sample_ns.max(share_ns).max(resolvable_ns),
+        })
+    }
+
+    pub(crate) fn asked_events(&self) -> Result<Vec<Event>, Error> {
+        self.settings().parsed_events()
+    }
+
+    /// A row of this benchmark with nothing measured yet.
+    pub(crate) fn row(&self) -> Row {
+        let settings = self.settings();
+        let others = [
+            ("warm_up", settings.warm_up.map(|calls| calls.to_string())),
+            ("build", cfg!(debug_assertions).then(|| "debug".to_owned())),
+        ];
+        let others = others
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)));
+        Row {
+            name: self.name.clone(),
+            step: self.step,
+            bytes: self.bytes,
+            elements: self.elements,
+            waits: self.waits,
+            user_mode_only: !crate::sys::pmu::counts_kernel(),
+            settings: (settings.flags().chain(others))
+                .map(|(k, v)| (k.to_owned(), v))
+                .collect(),
+            ..Row::default()
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A measured quantity with its uncertainty.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Interval, blocks, mean, median};
+
+/// A median with its 95% interval, and the mean.
+///
+/// The median is the typical sample. The mean also holds rare slow samples, which a program does
+/// pay for. The interval covers the noise within the run; over several processes it covers the
+/// differences between them. With fewer than six samples it is just their range.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub(crate) median: f64,
+    pub(crate) low: f64,
+    pub(crate) high: f64,
+    pub(crate) mean: f64,
+}
+
+impl Estimate {
+    /// The middle value.
+    pub fn median(&self) -> f64 {
+        self.median
+    }
+
+    /// The low end of the median's interval.
+    pub fn low(&self) -> f64 {
+        self.low
+    }
+
+    /// The high end of the median's interval.
+    pub fn high(&self) -> f64 {
+        self.high
+    }
+
+    /// The total over the number of operations.
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    /// From `(process, value)` pairs, in the order measured. Samples of one process share its
+    /// address layout and its moment, so where there are several, each counts once.
+    pub(crate) fn of(samples: impl IntoIterator<Item = (u32, f64)>) -> Option<Self> {
+        let samples: Vec<_> = samples.into_iter().collect();
+        let middle = |part: &[(u32, f64)]| median(part.iter().map(|sample| sample.1));
+        let processes = samples.chunk_by(|a, b| a.0 == b.0);
+        let mut units: Vec<f64> = processes.filter_map(middle).collect();
+        if units.len() == 1 {
+            units = samples.iter().map(|sample| sample.1).collect();
+        }
+        let block_medians = blocks(&units, 20).filter_map(|block| median(block.iter().copied()));
+        let interval = Interval::of_median(block_medians, 0.05)?;
+        let median = median(units)?;
+        Self {
+            median,
+            low: interval.low.min(median),
+            high: interval.high.max(median),
+            mean: mean(samples.iter().map(|sample| sample.1))?,
+        }
+        .finite()
+    }
+
+    /// The rate at which `amount` is done, if this is the time that it takes.
+    pub(crate) fn rate_of(self, amount: f64) -> Option<Self> {
+        Self {
+            median: amount / self.median,
+            low: amount / self.high,
+            high: amount / self.low,
+            mean: amount / self.mean,
+        }
+        .finite()
+    }
+
+    /// JSON has no infinity, and a reader would refuse the `null` written in its place.
+    pub(crate) fn finite(self) -> Option<Self> {
+        let values = [self.median, self.low, self.high, self.mean];
+        values.iter().all(|value| value.is_finite()).then_some(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+    use crate::stats::synthetic::noise;
+
+    #[test]
+    fn the_interval_covers_the_truth_under_noise_that_comes_in_bursts() {
+        let mut random = Random::default();
+        let covered = (0..400).filter(|_| {
+            let mut level = 0.0;
+            let samples = (0..1000).map(|_| {
+                level = 0.9 * level + noise(&mut random);
+                (0, 100.0 + level)
+            });
+            let estimate = Estimate::of(samples).unwrap();
+            (estimate.low..=estimate.high).contains(&100.0)
+        });
+        assert!(covered.count() >= 370);
+    }
+
+    #[test]
+    fn a_process_counts_once_however_many_samples_it_took() {
+        let long_process = std::iter::repeat_n((0, 10.0), 1000);
+        let estimate = Estimate::of(long_process.chain([(1, 20.0), (2, 30.0)])).unwrap();
+        assert_eq!(
+            (estimate.low, estimate.median, estimate.high),
+            (10.0, 20.0, 30.0)
+        );
+    }
+
+    #[test]
+    fn a_rate_swaps_the_ends_and_is_never_infinite() {
+        let time = Estimate::of([(0, 1.0), (0, 2.0), (0, 4.0)]).unwrap();
+        let rate = time.rate_of(8.0).unwrap();
+        assert_eq!((rate.low, rate.median, rate.high), (2.0, 4.0, 8.0));
+        assert_eq!(Estimate { low: 0.0, ..time }.rate_of(8.0), None);
+    }
+}

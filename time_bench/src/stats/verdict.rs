@@ -1,0 +1,97 @@
+//! From an interval around a change to a word.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Estimate, Interval};
+
+/// A change smaller than this is below what the clocks can vouch for.
+const RESOLUTION: f64 = 0.0005;
+/// An interval inside this margin means `same`.
+const MARGIN: f64 = 0.005;
+
+/// What a comparison found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The whole interval lies above zero: the candidate costs more.
+    Slower,
+    /// The whole interval lies below zero: the candidate costs less.
+    Faster,
+    /// No difference was found, and any that exists is under 0.5%.
+    Same,
+    /// The data allow both no change and a change that matters.
+    Unresolved,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Slower => "slower",
+            Self::Faster => "faster",
+            Self::Same => "same",
+            Self::Unresolved => "unresolved",
+        })
+    }
+}
+
+/// A change in cost, as natural logarithms of candidate over baseline.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Change {
+    pub centre: f64,
+    pub interval: Interval,
+    pub mean: f64,
+}
+
+impl Change {
+    /// As fractions of the baseline's cost.
+    pub fn estimate(&self) -> Option<Estimate> {
+        Estimate {
+            median: self.centre.exp_m1(),
+            low: self.interval.low.min(self.centre).exp_m1(),
+            high: self.interval.high.max(self.centre).exp_m1(),
+            mean: self.mean.exp_m1(),
+        }
+        .finite()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self.estimate().filter(|_| self.interval.confident) {
+            Some(change) if change.low > 0.0 && change.median > RESOLUTION => Verdict::Slower,
+            Some(change) if change.high < 0.0 && change.median < -RESOLUTION => Verdict::Faster,
+            Some(change) if change.low > -MARGIN && change.high < MARGIN => Verdict::Same,
+            _ => Verdict::Unresolved,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_interval_gets_its_word() {
+        let verdict = |low: f64, high: f64, confident| {
+            let centre = low.midpoint(high);
+            let interval = Interval {
+                low,
+                high,
+                confident,
+            };
+            Change {
+                centre,
+                interval,
+                mean: centre,
+            }
+            .verdict()
+        };
+        assert_eq!(verdict(0.001, 0.003, true), Verdict::Slower);
+        assert_eq!(verdict(-0.3, -0.1, true), Verdict::Faster);
+        assert_eq!(verdict(-0.001, 0.002, true), Verdict::Same);
+        assert_eq!(verdict(0.0001, 0.0002, true), Verdict::Same);
+        assert_eq!(verdict(-0.001, 0.02, true), Verdict::Unresolved);
+        assert_eq!(verdict(0.1, 0.3, false), Verdict::Unresolved);
+    }
+}

@@ -1,0 +1,64 @@
+//! The instructions that are particular to aarch64.
+
+use std::arch::asm;
+use std::ops::RangeInclusive;
+
+pub(crate) const COUNTER_NAME: &str = "cntvct";
+
+/// Cycles that a 64-bit `mul` may take. It differs from one Arm core to the next.
+pub(crate) const MULTIPLY_LATENCIES: RangeInclusive<f64> = 2.0..=7.0;
+
+/// The architecture requires the generic timer to tick at one rate.
+pub(crate) fn counter_is_steady() -> bool {
+    true
+}
+
+/// Reads the counter. The first barrier keeps the read from running early, and the second holds
+/// later instructions back.
+#[inline(always)]
+pub(crate) fn counter_before() -> u64 {
+    let ticks: u64;
+    // SAFETY: Linux lets user space read `cntvct_el0`. Leaving out `nomem` keeps the compiler
+    // from moving memory accesses across the read.
+    unsafe { asm!("isb", "mrs {}, cntvct_el0", "isb", out(reg) ticks, options(nostack)) }
+    ticks
+}
+
+pub(crate) use counter_before as counter_after;
+
+macro_rules! chain {
+    ($(#[$doc:meta])* $name:ident, $instruction:literal) => {
+        $(#[$doc])*
+        #[inline(always)]
+        pub(crate) fn $name(rounds: std::num::NonZeroU64) {
+            // SAFETY: arithmetic on the registers named; the loop ends as `rounds` is not zero.
+            unsafe {
+                asm!(
+                    ".p2align 6", "2:", ".rept {links}", $instruction, ".endr",
+                    "subs {rounds}, {rounds}, #1", "b.ne 2b",
+                    links = const super::reference::LINKS,
+                    rounds = inout(reg) rounds.get() => _,
+                    value = inout(reg) super::reference::OPERAND => _,
+                    operand = in(reg) super::reference::OPERAND,
+                    options(nostack),
+                );
+            }
+        }
+    };
+}
+
+chain!(
+    /// Runs `rounds` of dependent multiplies.
+    multiply_chain, "mul {value}, {value}, {operand}"
+);
+chain!(
+    /// Runs `rounds` of dependent adds.
+    add_chain, "add {value}, {value}, {operand}"
+);
+
+/// Starts the following code on a cache line, so that equal loops are laid out equally.
+#[inline(always)]
+pub(crate) fn align_code() {
+    // SAFETY: the assembler pads with no-ops.
+    unsafe { asm!(".p2align 6", options(nomem, nostack, preserves_flags)) }
+}

@@ -1,0 +1,71 @@
+//! Which CPUs the calling thread runs on.
+
+use std::io;
+use std::marker::PhantomData;
+
+/// `cpu_set_t` holds this many, and core_affinity panics beyond it.
+pub(crate) const MAX_CPUS: usize = libc::CPU_SETSIZE as usize;
+
+/// The CPUs in the calling thread's mask, ascending.
+pub(crate) fn allowed() -> io::Result<Vec<usize>> {
+    let cores = core_affinity::get_core_ids().ok_or_else(io::Error::last_os_error)?;
+    Ok(cores.into_iter().map(|core| core.id).collect())
+}
+
+/// Binds the calling thread to one CPU for the rest of its life.
+pub(crate) fn pin(cpu: usize) -> io::Result<()> {
+    // core_affinity gives no reason, but its last act is the system call, so errno still holds it.
+    if core_affinity::set_for_current(core_affinity::CoreId { id: cpu }) {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
+}
+
+pub(crate) fn current_cpu() -> usize {
+    // SAFETY: takes no arguments and touches no memory of ours.
+    let cpu = unsafe { libc::sched_getcpu() };
+    // It fails only on kernels older than Rust supports.
+    usize::try_from(cpu).unwrap_or_default()
+}
+
+/// Keeps the calling thread on some CPUs, and gives its mask back when dropped.
+#[derive(Debug)]
+pub(crate) struct Confinement {
+    previous: Vec<usize>,
+    same_thread: PhantomData<*const ()>,
+}
+
+impl Confinement {
+    pub fn to(cpus: impl IntoIterator<Item = usize>) -> io::Result<Self> {
+        let previous = allowed()?;
+        set_mask(cpus)?;
+        Ok(Self {
+            previous,
+            same_thread: PhantomData,
+        })
+    }
+}
+
+impl Drop for Confinement {
+    fn drop(&mut self) {
+        // This fails only if all of those CPUs are gone, and then there is nothing to restore.
+        let _ = set_mask(self.previous.iter().copied());
+    }
+}
+
+fn set_mask(cpus: impl IntoIterator<Item = usize>) -> io::Result<()> {
+    // SAFETY: a zeroed `cpu_set_t` is the empty set, `CPU_SET` checks its index, and the kernel
+    // reads no more than the size passed.
+    let status = unsafe {
+        let mut mask: libc::cpu_set_t = std::mem::zeroed();
+        for cpu in cpus {
+            libc::CPU_SET(cpu, &mut mask);
+        }
+        libc::sched_setaffinity(0, size_of_val(&mask), &mask)
+    };
+    match status {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}

@@ -1,0 +1,83 @@
+//! Reads this machine's description from /proc and /sys.
+
+use std::sync::OnceLock;
+
+use super::clock::Clock;
+use super::{arch, pmu};
+use crate::{CpuSet, Machine};
+
+/// The trimmed text of a kernel file, if it exists and holds any.
+pub(crate) fn read_setting(path: &str) -> Option<String> {
+    let text = std::fs::read_to_string(path).ok()?;
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+pub(crate) fn this_machine() -> Machine {
+    static MACHINE: OnceLock<Machine> = OnceLock::new();
+    MACHINE.get_or_init(describe).clone()
+}
+
+fn describe() -> Machine {
+    let cpuinfo = read_setting("/proc/cpuinfo").unwrap_or_default();
+    let cpu_setting = |file| read_setting(&format!("/sys/devices/system/cpu/{file}"));
+    let online = cpu_setting("online").and_then(|list| list.parse::<CpuSet>().ok());
+    let clock = Clock::get();
+    let boost = cpu_setting("cpufreq/boost").map(|boost| boost == "1");
+    Machine {
+        cpu_model: cpu_model(&cpuinfo),
+        arch: Some(std::env::consts::ARCH.to_owned()),
+        cpus: online.map(|online| online.len()),
+        kernel: read_setting("/proc/sys/kernel/osrelease"),
+        hypervisor: hypervisor(&cpuinfo),
+        governor: cpu_setting("cpu0/cpufreq/scaling_governor"),
+        boost: boost.or_else(|| cpu_setting("intel_pstate/no_turbo").map(|off| off == "0")),
+        smt: cpu_setting("smt/active").map(|active| active == "1"),
+        counter: clock.is_counter.then(|| arch::COUNTER_NAME.to_owned()),
+        counter_hz: clock.is_counter.then(|| (1e9 / clock.ns_per_tick).round()),
+        pmu: Some(pmu::problem().is_none()),
+        pmu_problem: pmu::problem().map(str::to_owned),
+    }
+}
+
+fn field<'a>(cpuinfo: &'a str, name: &str) -> Option<&'a str> {
+    let mut fields = cpuinfo.lines().filter_map(|line| line.split_once(':'));
+    let (_, value) = fields.find(|(key, _)| key.trim() == name)?;
+    Some(value.trim())
+}
+
+/// Guests often get a generic model name, so the numbers that tell generations apart go with it.
+fn cpu_model(cpuinfo: &str) -> Option<String> {
+    let field = |name| field(cpuinfo, name);
+    if let (Some(maker), Some(part)) = (field("CPU implementer"), field("CPU part")) {
+        return Some(format!("Arm implementer {maker}, part {part}"));
+    }
+    let (name, family, model) = (field("model name")?, field("cpu family")?, field("model")?);
+    Some(format!("{name} (family {family}, model {model})"))
+}
+
+fn hypervisor(cpuinfo: &str) -> Option<String> {
+    let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+    let sources = read_setting(sources).unwrap_or_default();
+    let by_clock = [("kvm", "KVM"), ("hyperv", "Hyper-V"), ("xen", "Xen")];
+    if let Some((_, name)) = by_clock.iter().find(|(clock, _)| sources.contains(clock)) {
+        return Some((*name).to_owned());
+    }
+    let is_guest = field(cpuinfo, "flags")?
+        .split(' ')
+        .any(|flag| flag == "hypervisor");
+    is_guest.then(|| read_setting("/sys/class/dmi/id/sys_vendor").unwrap_or("unknown".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn models_are_read_on_both_architectures() {
+        let x86 = "cpu family\t: 25\nmodel\t\t: 1\nmodel name\t: AMD EPYC\n";
+        assert_eq!(cpu_model(x86).unwrap(), "AMD EPYC (family 25, model 1)");
+        let arm = "CPU implementer\t: 0x41\nCPU part\t: 0xd0c\n";
+        assert_eq!(cpu_model(arm).unwrap(), "Arm implementer 0x41, part 0xd0c");
+        assert_eq!(cpu_model(""), None);
+    }
+}

@@ -1,0 +1,141 @@
+//! The length of a core cycle, from timing a dependent chain whose cycles are known.
+
+use std::num::NonZeroU64;
+
+use super::arch;
+use super::clock::Clock;
+use crate::random::Random;
+
+/// Instructions in one round of a chain.
+pub(super) const LINKS: u64 = 32;
+/// Odd, so that products never collapse to zero, and wide, as some multipliers finish early.
+pub(super) const OPERAND: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// Longer probes lie further from the sample, and see another frequency.
+const PROBE_NS: f64 = 4_000.0;
+/// Slow counters need longer probes than that.
+const MIN_PROBE_TICKS: f64 = 400.0;
+
+/// A reference for one CPU. Cores of a hybrid chip differ in their multiply latency.
+#[derive(Debug)]
+pub(crate) struct Reference {
+    pub cpu: usize,
+    pub multiply_latency: f64,
+    clock: Clock,
+    multiply: Chain,
+    add: Chain,
+    random: Random,
+}
+
+impl Reference {
+    pub fn calibrate(clock: Clock, cpu: usize) -> Self {
+        let multiply = Chain::new(&clock, time_multiplies);
+        let add = Chain::new(&clock, time_adds);
+        let (mut multiply_ticks, mut add_ticks) = (f64::MAX, f64::MAX);
+        for _ in 0..9 {
+            multiply_ticks = multiply_ticks.min(multiply.ticks_per_link(&clock, 0));
+            add_ticks = add_ticks.min(add.ticks_per_link(&clock, 0));
+        }
+        Self {
+            cpu,
+            multiply_latency: whole_latency(multiply_ticks / add_ticks),
+            clock,
+            multiply,
+            add,
+            random: Random::default(),
+        }
+    }
+
+    /// Nanoseconds that a core cycle lasts right now.
+    pub fn cycle_ns(&mut self) -> f64 {
+        // Counters advance in steps. Varying the length keeps the rounding from being a bias.
+        let extra_rounds = self.random.below(16) as u64;
+        let ticks = self.multiply.ticks_per_link(&self.clock, extra_rounds);
+        ticks * self.clock.ns_per_tick / self.multiply_latency
+    }
+
+    /// Nanoseconds that an add takes right now: one cycle, unless another thread shares the core.
+    pub fn add_ns(&self) -> f64 {
+        self.add.ticks_per_link(&self.clock, 0) * self.clock.ns_per_tick
+    }
+}
+
+/// One figure from the probes on both sides of a sample. An interrupt only lengthens a probe, so
+/// where they disagree the shorter is right.
+pub(crate) fn reconcile(before_ns: f64, after_ns: f64) -> f64 {
+    if (before_ns / after_ns - 1.0).abs() < 0.02 {
+        before_ns.midpoint(after_ns)
+    } else {
+        before_ns.min(after_ns)
+    }
+}
+
+/// A shared core slows the adds more than the multiplies, so the ratio errs on the low side.
+fn whole_latency(multiply_over_add: f64) -> f64 {
+    let known = arch::MULTIPLY_LATENCIES;
+    let latency = (multiply_over_add - 0.4).ceil();
+    latency.max(*known.start()).min(*known.end())
+}
+
+#[derive(Debug)]
+struct Chain {
+    time: fn(&Clock, NonZeroU64) -> f64,
+    /// Ticks of a one-round chain, which hold all the fixed costs.
+    base_ticks: f64,
+    rounds: u64,
+}
+
+impl Chain {
+    fn new(clock: &Clock, time: fn(&Clock, NonZeroU64) -> f64) -> Self {
+        const TRIAL_ROUNDS: u64 = 128;
+        let typical = |rounds: u64, tries: usize| {
+            let rounds = NonZeroU64::MIN.saturating_add(rounds);
+            crate::stats::midmean((0..tries).map(|_| time(clock, rounds))).unwrap_or_default()
+        };
+        let base_ticks = typical(0, 32);
+        let trial_ticks = (typical(TRIAL_ROUNDS, 5) - base_ticks).max(1.0);
+        let wanted_ticks = (PROBE_NS / clock.ns_per_tick).max(MIN_PROBE_TICKS);
+        let rounds = ((TRIAL_ROUNDS as f64 * wanted_ticks / trial_ticks) as u64).max(16);
+        Self {
+            time,
+            base_ticks,
+            rounds,
+        }
+    }
+
+    fn ticks_per_link(&self, clock: &Clock, extra_rounds: u64) -> f64 {
+        let rounds = self.rounds + extra_rounds;
+        let ticks = (self.time)(clock, NonZeroU64::MIN.saturating_add(rounds));
+        (ticks - self.base_ticks).max(1.0) / (rounds * LINKS) as f64
+    }
+}
+
+#[inline(never)]
+fn time_multiplies(clock: &Clock, rounds: NonZeroU64) -> f64 {
+    clock.time(|| arch::multiply_chain(rounds))
+}
+
+#[inline(never)]
+fn time_adds(clock: &Clock, rounds: NonZeroU64) -> f64 {
+    clock.time(|| arch::add_chain(rounds))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn latency_survives_a_disturbed_core() {
+        for (ratio, latency) in [(3.0, 3.0), (3.0 / 1.08, 3.0), (3.3, 3.0), (5.0 / 1.08, 5.0)] {
+            assert_eq!(whole_latency(ratio), latency, "ratio {ratio}");
+        }
+        assert!(arch::MULTIPLY_LATENCIES.contains(&whole_latency(f64::NAN)));
+    }
+
+    #[test]
+    fn an_interrupted_probe_is_ignored() {
+        assert_eq!(reconcile(0.25, 0.9), 0.25);
+        assert_eq!(reconcile(0.9, 0.25), 0.25);
+        assert_eq!(reconcile(0.25, 0.252), 0.251);
+    }
+}

@@ -1,0 +1,90 @@
+//! The instructions that are particular to x86-64.
+
+use std::arch::asm;
+use std::ops::RangeInclusive;
+
+pub(crate) const COUNTER_NAME: &str = "tsc";
+
+/// Cycles that a 64-bit `imul` takes: 3 on Zen and Intel's big cores, up to 6 on small ones.
+pub(crate) const MULTIPLY_LATENCIES: RangeInclusive<f64> = 3.0..=6.0;
+
+/// Whether the TSC ticks at one rate in every power state, and `rdtscp` exists to read it.
+pub(crate) fn counter_is_steady() -> bool {
+    let leaf = |leaf| {
+        #[allow(unused_unsafe, reason = "`__cpuid` is safe only in newer Rust")]
+        // SAFETY: every x86-64 CPU has CPUID, and an unknown leaf does not fault.
+        unsafe {
+            std::arch::x86_64::__cpuid(leaf)
+        }
+    };
+    let has_rdtscp = leaf(0x8000_0001).edx & (1 << 27) != 0;
+    let invariant = leaf(0x8000_0000).eax >= 0x8000_0007 && leaf(0x8000_0007).edx & (1 << 8) != 0;
+    has_rdtscp && invariant
+}
+
+/// Reads the counter ahead of timed work.
+///
+/// The first fence lets earlier instructions finish, and the second holds later ones back.
+/// CPUID would do both, but it traps in a guest and costs thousands of ticks there.
+#[inline(always)]
+pub(crate) fn counter_before() -> u64 {
+    let (low, high): (u32, u32);
+    // SAFETY: writes only the two registers named. Leaving out `nomem` keeps the compiler from
+    // moving memory accesses across the read.
+    unsafe {
+        asm!("lfence", "rdtsc", "lfence", out("eax") low, out("edx") high, options(nostack));
+    }
+    u64::from(high) << 32 | u64::from(low)
+}
+
+/// Reads the counter after timed work. `rdtscp` itself waits for earlier instructions.
+///
+/// Only for a machine where [`counter_is_steady`].
+#[inline(always)]
+pub(crate) fn counter_after() -> u64 {
+    let (low, high): (u32, u32);
+    // SAFETY: writes only the three registers named. A CPU without `rdtscp` would trap, which
+    // is not undefined behaviour, and `Clock` does not come here on one.
+    unsafe {
+        asm!("rdtscp", "lfence", out("eax") low, out("edx") high, out("ecx") _, options(nostack));
+    }
+    u64::from(high) << 32 | u64::from(low)
+}
+
+macro_rules! chain {
+    ($(#[$doc:meta])* $name:ident, $instruction:literal) => {
+        $(#[$doc])*
+        #[inline(always)]
+        pub(crate) fn $name(rounds: std::num::NonZeroU64) {
+            // SAFETY: arithmetic on the registers named; the loop ends as `rounds` is not zero.
+            unsafe {
+                asm!(
+                    ".p2align 6", "2:", ".rept {links}", $instruction, ".endr",
+                    "dec {rounds}", "jnz 2b",
+                    links = const super::reference::LINKS,
+                    rounds = inout(reg) rounds.get() => _,
+                    value = inout(reg) super::reference::OPERAND => _,
+                    operand = in(reg) super::reference::OPERAND,
+                    options(nostack),
+                );
+            }
+        }
+    };
+}
+
+chain!(
+    /// Runs `rounds` of dependent multiplies.
+    multiply_chain, "imul {value}, {operand}"
+);
+chain!(
+    /// Runs `rounds` of dependent adds. Both operands are registers, since recent Intel cores
+    /// fold an add of a constant away.
+    add_chain, "add {value}, {operand}"
+);
+
+/// Starts the following code on a cache line, so that equal loops are laid out equally.
+#[inline(always)]
+pub(crate) fn align_code() {
+    // SAFETY: the assembler pads with no-ops.
+    unsafe { asm!(".p2align 6", options(nomem, nostack, preserves_flags)) }
+}
