@@ -1,1 +1,44 @@
-fn main() {}
+//! Times swapping GPU or host memory out and in, and proves that the data survived.
+
+mod alloc;
+mod args;
+mod cuda;
+mod error;
+mod memory;
+mod pattern;
+mod run;
+mod size;
+mod soak;
+mod swap;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Times swapping GPU or host memory out and in, and proves that the data survived.
+///
+/// Exit status: 0 done; 1 wrong data; 2 bad usage, input or environment; 130 interrupted.
+#[derive(Parser)]
+#[command(name = "swap_bench", version)]
+enum Command {
+    /// Fill a buffer, swap it out and in, and verify it
+    Run(Box<run::Args>),
+    /// Time allocating, touching, registering and freeing host memory, by each method
+    Alloc(alloc::Args),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    time_bench::catch_interrupts();
+    let outcome = match &command {
+        Command::Run(args) => run::main(args),
+        Command::Alloc(args) => alloc::main(args),
+    };
+    match outcome.and_then(|()| cuda::check_releases()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            args::note(&error.to_string());
+            ExitCode::from(error.exit_code())
+        }
+    }
+}

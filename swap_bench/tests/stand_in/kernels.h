@@ -1,0 +1,79 @@
+// Enough of CUDA C++ to compile the real kernels for the CPU. Threads run one after another, so
+// atomics work, but barriers, shared memory and warp intrinsics are left undefined.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#define __global__
+#define __device__
+
+struct Dim3 {
+    unsigned x = 0;
+};
+inline Dim3 gridDim, blockDim, blockIdx, threadIdx;
+
+// Aligned as on the device. The tests' build makes a misaligned access trap.
+struct alignas(16) ulonglong2 {
+    unsigned long long x, y;
+};
+
+inline ulonglong2 make_ulonglong2(unsigned long long x, unsigned long long y) {
+    return {x, y};
+}
+
+inline int __popcll(unsigned long long bits) {
+    return __builtin_popcountll(bits);
+}
+
+inline int __ffsll(long long bits) {
+    return __builtin_ffsll(bits);
+}
+
+template <typename T>
+T atomicAdd(T* target, std::common_type_t<T> value) {
+    return std::exchange(*target, *target + value);
+}
+
+template <typename T>
+T atomicMin(T* target, std::common_type_t<T> value) {
+    return std::exchange(*target, value < *target ? value : *target);
+}
+
+template <typename T>
+T atomicMax(T* target, std::common_type_t<T> value) {
+    return std::exchange(*target, value > *target ? value : *target);
+}
+
+// A kernel with its arguments copied, as cuLaunchKernel copies them.
+struct Launch {
+    std::function<void()> run_thread;
+    std::vector<const void*> pointers;
+};
+using Kernel = std::function<Launch(void** arguments)>;
+
+bool add_kernel(const std::string& name, Kernel kernel);
+
+template <typename... Parameter, size_t... kIndex>
+Launch bind_arguments(void (*function)(Parameter...), void** arguments,
+                      std::index_sequence<kIndex...>) {
+    Launch launch{std::bind(function, *static_cast<Parameter*>(arguments[kIndex])...), {}};
+    for (auto [is_pointer, argument] :
+         {std::pair{std::is_pointer_v<Parameter>, arguments[kIndex]}...}) {
+        if (is_pointer) launch.pointers.push_back(*static_cast<void**>(argument));
+    }
+    return launch;
+}
+
+template <typename... Parameter>
+Kernel wrap_kernel(void (*function)(Parameter...)) {
+    return [function](void** arguments) {
+        return bind_arguments(function, arguments, std::index_sequence_for<Parameter...>());
+    };
+}
+
+// Lets cuModuleGetFunction find a kernel.
+#define KERNEL(name) static const bool name##_added = add_kernel(#name, wrap_kernel(name))
