@@ -1,55 +1,126 @@
-//! Reports as text.
+//! Reports as text, and kernel logs as reports.
+
+mod number;
+mod subject;
+mod table;
+mod view;
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::str::FromStr;
 
 use crate::{Error, Report};
 
-/// A way to write a [`Report`].
+/// A way to write a [`Report`]. It parses from, and prints as, the value of `--output`.
+///
+/// ```
+/// use time_bench::{Bench, Format};
+///
+/// let report = Bench::new("nap").run(|rec| rec.iter(std::thread::yield_now))?;
+/// let format: Format = "table".parse()?;
+/// assert!(report.render(format)?.contains("nap"));
+/// # Ok::<(), time_bench::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// Text for a terminal.
+    /// Text for a terminal, at most 100 columns wide.
     #[default]
     Table,
     /// What [`Report::to_json`] writes.
     Json,
+    /// One table for a spreadsheet, with every digit.
+    Csv,
+    /// The table, for a pull request.
+    Markdown,
+    /// The lines that the Linux kernel's time_bench logs.
+    Kernel,
+    /// The lines of libtest's `#[bench]`, as github-action-benchmark reads them.
+    Bencher,
+    /// Go's benchmark format, as benchstat reads it.
+    Benchstat,
+    /// One offline page with charts. Without this crate's `html` feature, parsing its name and
+    /// rendering it are both errors.
+    Html,
 }
+
+const NAMES: [(Format, &str); 8] = [
+    (Format::Table, "table"),
+    (Format::Json, "json"),
+    (Format::Csv, "csv"),
+    (Format::Markdown, "markdown"),
+    (Format::Kernel, "kernel"),
+    (Format::Bencher, "bencher"),
+    (Format::Benchstat, "benchstat"),
+    (Format::Html, "html"),
+];
 
 impl FromStr for Format {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        match name {
-            "table" => Ok(Self::Table),
-            "json" => Ok(Self::Json),
-            _ => Err(Error::usage(format!("unknown output format {name:?}"))),
+        match NAMES.iter().find(|known| known.1 == name) {
+            // Refused here, a program finds out before it measures.
+            Some((Self::Html, _)) if !cfg!(feature = "html") => Err(no_html()),
+            Some((format, _)) => Ok(*format),
+            None => Err(Error::usage(format!(
+                "unknown output format {name:?}; choose from {}",
+                NAMES.map(|known| known.1).join(", ")
+            ))),
         }
     }
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Table => "table",
-            Self::Json => "json",
-        })
+        let known = NAMES.iter().find(|known| known.0 == *self);
+        f.pad(known.expect("every format has a name").1)
     }
 }
 
+fn no_html() -> Error {
+    Error::usage(
+        "this program was built without time_bench's `html` feature; use --save run.json, then \
+         `time_bench show run.json --output html`",
+    )
+}
+
 impl Report {
-    /// The report in a format.
+    /// The report in a format, without colour. Only [`Format::Html`] can fail.
     pub fn render(&self, format: Format) -> Result<String, Error> {
         Ok(match format {
             Format::Table => self.to_string(),
             Format::Json => self.to_json() + "\n",
+            _ => return Err(Error::usage(format!("{format} is not available"))),
         })
     }
 
     /// Writes the report to stdout. A closed pipe is no error.
+    ///
+    /// A table is coloured if stdout is a terminal and `NO_COLOR` is unset or empty. Where the
+    /// format has no place for warnings, they go to stderr.
     pub fn print(&self, format: Format) -> Result<(), Error> {
-        write_stdout(&self.render(format)?)
+        use Format::{Bencher, Benchstat, Csv, Kernel, Table};
+        write_stdout(&match format {
+            Table => table::render(self, wants_colour()),
+            _ => self.render(format)?,
+        })?;
+        if matches!(format, Csv | Kernel | Bencher | Benchstat) {
+            for group in view::warnings::group(self.warnings()) {
+                write_stderr(format_args!("warning: {group}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn wants_colour() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&table::render(self, false))
     }
 }
 
@@ -72,30 +143,19 @@ pub fn write_stderr(line: impl fmt::Display) {
     let _ = writeln!(io::stderr(), "{}", plain(&line.to_string()));
 }
 
-/// Users' text with its control codes spelled out, so that it cannot drive a terminal.
+/// Users' text with its control codes spelled out, so that it cannot drive a terminal, break a
+/// line, or reverse the figures beside it.
 pub fn plain(text: &str) -> String {
-    let spelled = |c: char| match c.is_control() {
-        true => c.escape_default().to_string(),
-        false => c.to_string(),
-    };
-    text.chars().map(spelled).collect()
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for row in self.results() {
-            let [cycles, ns, rate] =
-                [row.cycles_per_op, row.ns_per_op, row.gb_per_s].map(|e| e.map(|e| e.median));
-            let id = plain(&crate::report::id(row.name(), row.step()));
-            writeln!(
-                f,
-                "{id} {:?} cpu {:?}: {cycles:.3?} cycles, {ns:.3?} ns, {rate:.3?} GB/s",
-                row.phase(),
-                row.cpu()
-            )?;
+    let mut spelled = String::with_capacity(text.len());
+    for c in text.chars() {
+        let steers = matches!(
+            c,
+            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+        );
+        match c.is_control() || steers {
+            true => spelled.extend(c.escape_default()),
+            false => spelled.push(c),
         }
-        self.warnings()
-            .iter()
-            .try_for_each(|warning| writeln!(f, "{}", plain(&warning.to_string())))
     }
+    spelled
 }

@@ -1,0 +1,138 @@
+//! Figures for people: four digits and a unit.
+
+use crate::Estimate;
+
+const COUNT_UNITS: [&str; 5] = ["", "k", "M", "G", "T"];
+const TIME_UNITS: [&str; 4] = [" ns", " µs", " ms", " s"];
+
+/// Four digits, or three below 1.
+pub(super) fn digits(value: f64) -> String {
+    // Each bound is where rounding would add a digit.
+    let decimals = match value.abs() {
+        0.0 => 0,
+        size if !(0.000_999_5..999_999.5).contains(&size) => return format!("{value:.2e}"),
+        ..0.009_995 => 5,
+        ..0.099_95 => 4,
+        ..9.9995 => 3,
+        ..99.995 => 2,
+        ..999.95 => 1,
+        _ => 0,
+    };
+    format!("{value:.decimals$}")
+}
+
+/// What to divide `value` by, and the unit that it is then in.
+fn unit_for(value: f64, units: &[&'static str]) -> (f64, &'static str) {
+    let mut scale = 1.0;
+    for unit in &units[..units.len() - 1] {
+        if value.abs() / scale < 999.95 {
+            return (scale, unit);
+        }
+        scale *= 1000.0;
+    }
+    (scale, units[units.len() - 1])
+}
+
+pub(super) fn time_unit(ns: f64) -> (f64, &'static str) {
+    unit_for(ns, &TIME_UNITS)
+}
+
+pub(super) fn time(ns: f64) -> String {
+    let (scale, unit) = time_unit(ns);
+    digits(ns / scale) + unit
+}
+
+/// `1234`, then `12.35k`.
+pub(super) fn count(value: f64) -> String {
+    if value.abs() < 9999.5 {
+        return digits(value);
+    }
+    let (scale, unit) = unit_for(value, &COUNT_UNITS);
+    digits(value / scale) + unit
+}
+
+/// A figure whose unit only the user knows. It may be a count, whose every digit matters.
+pub(super) fn amount(value: f64) -> String {
+    match value.fract() == 0.0 && value.abs() < 1e9 {
+        true => format!("{value:.0}"),
+        false => count(value),
+    }
+}
+
+pub(super) fn share(fraction: f64) -> String {
+    format!("{:.1}%", 100.0 * fraction)
+}
+
+/// The longer side of the interval, rounded up. `None` if it has no width, as with one sample.
+pub(super) fn spread(estimate: Estimate) -> Option<String> {
+    let side = (estimate.high - estimate.median).max(estimate.median - estimate.low);
+    let tenths = (1000.0 * side / estimate.median.abs() - 1e-9).ceil();
+    (side > 0.0).then(|| match tenths {
+        ..100.0 => format!("±{:.1}%", tenths.max(1.0) / 10.0),
+        ..=9990.0 => format!("±{:.0}%", (tenths / 10.0).ceil()),
+        _ => ">999%".into(),
+    })
+}
+
+/// A fraction of the baseline: `+1.01%`, or a factor where a percentage would be hard to read.
+pub(super) fn change(fraction: f64) -> String {
+    let percent = 100.0 * fraction;
+    match percent {
+        999.5.. => format!("×{}", count(1.0 + fraction)),
+        ..-99.0 if fraction > -1.0 => format!("÷{}", count(1.0 / (1.0 + fraction))),
+        -9.995..9.995 => format!("{percent:+.2}%"),
+        -99.95..99.95 => format!("{percent:+.1}%"),
+        _ => format!("{percent:+.0}%"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_never_adds_a_digit() {
+        let times = [0.3064, 9.9996, 999.94, 999.96, 1.5e6, 2e9, 7.2e12].map(time);
+        let expected = [
+            "0.306 ns",
+            "10.00 ns",
+            "999.9 ns",
+            "1.000 µs",
+            "1.500 ms",
+            "2.000 s",
+            "7200 s",
+        ];
+        assert_eq!(times, expected);
+        let counts = [0.0, 2e-5, 0.0123, 1234.4, 9999.6, 999_960.0, -3.5].map(count);
+        let expected = [
+            "0", "2.00e-5", "0.0123", "1234", "10.00k", "1.000M", "-3.500",
+        ];
+        assert_eq!(counts, expected);
+        assert_eq!(
+            [12.0, 123_456.0, 0.5].map(amount),
+            ["12", "123456", "0.500"]
+        );
+    }
+
+    #[test]
+    fn an_interval_never_reads_narrower_than_it_is() {
+        let around_100 = |low, high| {
+            spread(Estimate {
+                median: 100.0,
+                low,
+                high,
+                mean: 100.0,
+            })
+        };
+        assert_eq!(around_100(99.999, 100.0).unwrap(), "±0.1%");
+        assert_eq!(around_100(99.0, 102.01).unwrap(), "±2.1%");
+        assert_eq!(around_100(50.0, 101.0).unwrap(), "±50%");
+        assert_eq!(around_100(100.0, 100.0), None);
+    }
+
+    #[test]
+    fn large_changes_are_factors() {
+        let changes = [0.0101, -0.25, 1.5, 999.0, -0.999].map(change);
+        assert_eq!(changes, ["+1.01%", "-25.0%", "+150%", "×1000", "÷1000"]);
+    }
+}

@@ -1,0 +1,129 @@
+//! The main table, and the totals of concurrent runs.
+
+use std::collections::HashMap;
+
+use super::section::{Cell, Column, Entry, Section};
+use super::warnings::Marks;
+use crate::analysis::grouped;
+use crate::format::number::{count, digits, share, spread, time};
+use crate::format::subject::{Subject, own_rows, own_runs};
+use crate::{ConcurrentRun, CyclesSource, Estimate, Report, Row};
+
+/// What stands before a count of cycles that no PMU made.
+pub(super) const ESTIMATED: char = '~';
+
+pub(super) fn cycles(value: f64, source: Option<CyclesSource>) -> String {
+    match source {
+        Some(CyclesSource::Pmu) => count(value),
+        _ => format!("{ESTIMATED}{}", count(value)),
+    }
+}
+
+pub(super) fn median(estimate: Option<Estimate>, show: fn(f64) -> String) -> Option<Cell> {
+    Some(Cell::plain(show(estimate?.median)))
+}
+
+pub(super) fn per_operation(report: &Report, marks: &Marks) -> Section {
+    let runs: HashMap<_, _> = own_runs(report)
+        .map(|run| ((run.name(), run.step(), Some(run.cpus())), run))
+        .collect();
+    let rows: Vec<&Row> = own_rows(report).filter(|row| !row.is_pairwise()).collect();
+    let mut entries = Vec::new();
+    for rows in grouped(rows, |&row| (row.name(), row.step(), row.cpus())) {
+        let (name, step) = (rows[0].name(), rows[0].step());
+        let run = runs.get(&(name, step, rows[0].cpus()));
+        let summaries = run.into_iter().flat_map(|run| role_averages(run));
+        let all = rows.iter().map(|row| row_entry(row)).chain(summaries);
+        entries.extend(all.map(|entry| Entry {
+            mark: marks.on(name, step),
+            ..entry
+        }));
+    }
+    let columns = [
+        Column::figure("cycles/op"),
+        Column::tight("±"),
+        Column::figure("ticks/op"),
+        Column::figure("time/op"),
+        Column::tight("±"),
+        Column::figure("mean"),
+        Column::figure("GB/s"),
+        Column::figure("elem/s"),
+    ];
+    let title = "Cost per operation: the median ± its 95% interval, and the mean time";
+    Section::new(title, columns, entries)
+}
+
+fn row_entry(row: &Row) -> Entry {
+    let costs = [row.cycles_per_op, row.tsc_per_op, row.ns_per_op];
+    let rates = [
+        median(row.gb_per_s, digits),
+        median(row.elements_per_s, count),
+    ];
+    let cells = cost_cells(costs, row.cycles_source).into_iter();
+    Entry::new(Subject::of_row(row).path(), cells.chain(rates))
+}
+
+/// A role of one worker needs no summary. A role's rate is a sum, so it goes with the totals.
+fn role_averages(run: &ConcurrentRun) -> impl Iterator<Item = Entry> {
+    let shared = run.roles().iter().filter(|role| role.workers() > 1);
+    shared.map(move |role| {
+        let label = format!("average {}", role.role().unwrap_or("worker"));
+        let subject = Subject {
+            role: Some(&label),
+            ..Subject::of_role(run, role)
+        };
+        let costs = [role.cycles_per_op, role.tsc_per_op, role.ns_per_op];
+        let cells = cost_cells(costs, role.cycles_source).into_iter();
+        Entry::new(subject.path(), cells.chain([None, None]))
+    })
+}
+
+fn cost_cells(costs: [Option<Estimate>; 3], source: Option<CyclesSource>) -> [Option<Cell>; 6] {
+    let [core, ticks, ns] = costs;
+    [
+        core.map(|core| Cell::plain(cycles(core.median, source))),
+        core.and_then(spread).map(Cell::quiet),
+        median(ticks, count),
+        median(ns, time),
+        ns.and_then(spread).map(Cell::quiet),
+        ns.map(|ns| Cell::plain(time(ns.mean))),
+    ]
+}
+
+pub(super) fn totals(report: &Report) -> Section {
+    let mut entries = Vec::new();
+    for run in own_runs(report).filter(|run| !run.is_pairwise()) {
+        let figures = [
+            median(run.ops_per_s, count),
+            median(run.gb_per_s, digits),
+            median(run.start_skew_ns, time),
+            median(run.overlap, share),
+            run.speedup.map(|by| Cell::plain(format!("{by:.2}×"))),
+            run.efficiency.map(share).map(Cell::plain),
+        ];
+        if figures.iter().all(Option::is_none) {
+            continue;
+        }
+        let cpus = [Some(Cell::plain(run.cpus().to_string()))];
+        let path = Subject::of_run(run).path();
+        entries.push(Entry::new(path, cpus.into_iter().chain(figures)));
+
+        let parts = run.roles().iter().filter(|_| run.roles().len() > 1);
+        for role in parts.filter(|role| role.role().or(role.phase()).is_some()) {
+            let mut cells = vec![None; 7];
+            (cells[1], cells[2]) = (median(role.ops_per_s, count), median(role.gb_per_s, digits));
+            entries.push(Entry::new(Subject::of_role(run, role).path(), cells));
+        }
+    }
+    let figures = [
+        "ops/s",
+        "GB/s",
+        "start skew",
+        "overlap",
+        "speed-up",
+        "efficiency",
+    ];
+    let columns = [Column::text("CPUs")].into_iter();
+    let columns = columns.chain(figures.map(Column::figure));
+    Section::new("All workers together", columns, entries)
+}

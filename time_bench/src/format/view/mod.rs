@@ -1,0 +1,102 @@
+//! A report as sections of columns and cells. The table, Markdown and HTML all draw this.
+//!
+//! Text here is as users gave it. Each format escapes it in its own way.
+
+pub(super) mod changes;
+mod costs;
+mod extras;
+pub(super) mod matrix;
+mod section;
+pub(super) mod warnings;
+
+use super::subject::own_rows;
+use crate::{CyclesSource, Machine, Report};
+pub(super) use section::{Column, Line, Section, Tone};
+use warnings::{Group, Marks};
+
+pub(super) struct View {
+    /// The machine, the context, and the like: a name and a value each.
+    pub facts: Vec<(String, String)>,
+    pub sections: Vec<Section>,
+    pub footnotes: Vec<String>,
+    /// A line's marks count these from 1.
+    pub warnings: Vec<Group>,
+}
+
+impl View {
+    pub fn of(report: &Report) -> Self {
+        let warnings = warnings::group(report.warnings());
+        let marks = Marks::of(&warnings);
+        let mut sections = vec![costs::per_operation(report, &marks), costs::totals(report)];
+        sections.extend(matrix::all(report).iter().map(|m| m.section(&marks)));
+        sections.extend(extras::events(report));
+        sections.extend(extras::metrics(report));
+        sections.extend(extras::first_rounds(report));
+        sections.push(changes::section(report, &marks));
+        sections.retain(|section| !section.lines.is_empty());
+        Self {
+            facts: facts(report),
+            footnotes: footnotes(report, &sections),
+            sections,
+            warnings,
+        }
+    }
+}
+
+fn facts(report: &Report) -> Vec<(String, String)> {
+    let machine = [("machine", describe(report.machine()))];
+    let context = report.context().map(|(key, value)| (key, value.to_owned()));
+    let processes = own_rows(report).map(|row| row.processes().count()).max();
+    let processes = processes.filter(|&count| count > 1);
+    let lists = [
+        (
+            "runs pooled",
+            processes.map_or(String::new(), |n| n.to_string()),
+        ),
+        ("added", report.added().join(", ")),
+        ("removed", report.removed().join(", ")),
+    ];
+    (machine.into_iter().chain(context).chain(lists))
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(key, value)| (key.to_owned(), value))
+        .collect()
+}
+
+/// One line. It is empty for a kernel log, which does not say where it was taken.
+fn describe(machine: &Machine) -> String {
+    let counter = machine.counter().zip(machine.counter_hz());
+    let parts = [
+        machine.cpu_model().or(machine.arch()).map(str::to_owned),
+        machine.cpus().map(|cpus| plural(cpus, "CPU")),
+        machine.hypervisor().map(|name| format!("{name} guest")),
+        machine.kernel().map(|release| format!("Linux {release}")),
+        machine.governor().map(|name| format!("{name} governor")),
+        counter.map(|(name, hz)| format!("{name} {:.3} GHz", hz / 1e9)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn footnotes(report: &Report, sections: &[Section]) -> Vec<String> {
+    let lines = sections.iter().flat_map(|section| &section.lines);
+    let mut cells = lines.flat_map(|line| line.cells.iter().flatten());
+    let estimated = cells.any(|cell| cell.text.starts_with(costs::ESTIMATED));
+    let counted = |row: &crate::Row| row.cycles_source() == Some(CyclesSource::Pmu);
+    let user_mode = own_rows(report).any(|row| counted(row) && row.user_mode_only());
+    let why = (report.machine().pmu_problem()).map_or(String::new(), |why| format!(": {why}"));
+    let notes = [
+        estimated.then(|| {
+            let mark = costs::ESTIMATED;
+            format!("{mark} Cycles are estimated from a reference chain, not counted{why}.")
+        }),
+        user_mode.then(|| "Counted cycles and events leave out time in the kernel.".into()),
+    ];
+    (notes
+        .into_iter()
+        .flatten()
+        .chain(changes::footnotes(report)))
+    .collect()
+}
