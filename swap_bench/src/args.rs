@@ -111,7 +111,7 @@ where
 
     /// Measure in this many processes, one after another, as `time_bench compare` needs
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
-    processes: u32,
+    pub processes: u32,
 
     /// Also write the run to this JSON file, for `time_bench show` and `time_bench compare`
     #[arg(long, value_name = "FILE", value_parser = savable)]

@@ -9,6 +9,7 @@ mod pattern;
 mod run;
 mod size;
 mod soak;
+mod sssp;
 mod swap;
 
 use std::process::ExitCode;
@@ -25,6 +26,8 @@ enum Command {
     Run(Box<run::Args>),
     /// Time allocating, touching, registering and freeing host memory, by each method
     Alloc(alloc::Args),
+    /// Time shortest paths on the CPU and the GPU, and check every round
+    Sssp(Box<sssp::Args>),
 }
 
 fn main() -> ExitCode {
@@ -33,6 +36,7 @@ fn main() -> ExitCode {
     let outcome = match &command {
         Command::Run(args) => run::main(args),
         Command::Alloc(args) => alloc::main(args),
+        Command::Sssp(args) => sssp::main(args),
     };
     match outcome.and_then(|()| cuda::check_releases()) {
         Ok(()) => ExitCode::SUCCESS,

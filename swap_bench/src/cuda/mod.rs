@@ -14,6 +14,7 @@ mod gpu;
 mod host_memory;
 mod kernel;
 mod patterns;
+mod sssp;
 mod stream;
 mod virtual_memory;
 
@@ -23,5 +24,6 @@ pub use gpu::Gpu;
 pub use host_memory::{Pinned, Registered};
 pub use kernel::{Kernel, Module};
 pub use patterns::PatternKernels;
+pub use sssp::{GpuSearch, SearchKernels};
 pub use stream::{Pending, Queue, Stream};
 pub use virtual_memory::{Chunk, VirtualMemory};

@@ -1,0 +1,47 @@
+//! The graph format of the Chai suite: numbers between any whitespace. Its nodes count from 0.
+
+use std::io::Read;
+
+use super::scanner::Scanner;
+use crate::error::Result;
+use crate::memory;
+use crate::sssp::graph::{Arc, Graph, MAX_COST, MAX_COUNT};
+
+/// Returns the graph and its source.
+pub fn read(text: &mut Scanner<impl Read>) -> Result<(Graph, u32)> {
+    let nodes = text.next_number("the node count", 1..=MAX_COUNT)?;
+    let count = text.next_number("the edge count", 0..=MAX_COUNT)?;
+    let source = text.next_number("the source", 0..=nodes - 1)? as u32;
+
+    // These grow with what the file holds, whatever it promises.
+    let (mut firsts, mut offsets, mut edges) = (Vec::new(), vec![0], Vec::new());
+    let mut owned = 0;
+    for found in 0..nodes {
+        text.seek_promised("nodes", found, nodes)?;
+        let first = text.next_number("the node's first edge", 0..=count)?;
+        let degree = text.next_number("the node's degree", 0..=count - first)?;
+        owned += degree;
+        if owned > count {
+            return Err(text.error(format!(
+                "the degrees add up to more than the {count} edges in the header"
+            )));
+        }
+        firsts.push(first as u32);
+        offsets.push(owned as u32);
+    }
+    for found in 0..count {
+        text.seek_promised("edges", found, count)?;
+        let head = text.next_number("the edge's head", 0..=nodes - 1)? as u32;
+        let cost = text.next_number("the edge's cost", 0..=MAX_COST)? as u32;
+        edges.push(Arc { head, cost });
+    }
+    text.end_file("edges", count)?;
+
+    memory::require(Graph::bytes(0, edges.len()), &[])?;
+    // A file may keep its nodes' edges in any order.
+    let mut arcs = Vec::with_capacity(owned as usize);
+    for (&first, ends) in firsts.iter().zip(offsets.windows(2)) {
+        arcs.extend_from_slice(&edges[first as usize..][..(ends[1] - ends[0]) as usize]);
+    }
+    Ok((Graph { offsets, arcs }, source))
+}
