@@ -2,10 +2,9 @@
 
 mod common;
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::process::Command;
 
+use common::driver_calls::{fail_each_call, trace};
 use common::*;
 
 const STORES: [&str; 7] = [
@@ -22,19 +21,6 @@ fn gpu(dir: &tempfile::TempDir, words: &str) -> Command {
     let mut command = with_stand_in(&format!("run --device cuda:0 {words}"));
     command.arg("--dir").arg(dir.path());
     command
-}
-
-/// The driver calls of a run that succeeds, in order.
-fn trace(command: &mut Command) -> Vec<String> {
-    let dir = scratch();
-    let file = dir.path().join("trace");
-    let ran = run(command.env("STAND_IN_TRACE", &file));
-    assert_eq!(ran.code, Some(0), "{ran:?}");
-    fs::read_to_string(file)
-        .unwrap()
-        .lines()
-        .map(String::from)
-        .collect()
 }
 
 /// One round, with no reference rows, over three chunks of which the last is odd.
@@ -244,40 +230,10 @@ fn alloc_covers_the_drivers_allocator_and_registration() {
     assert!(!trace(&mut gpu(&scratch(), &words)).contains(&"cuMemHostRegister_v2".into()));
 }
 
-/// Fails, one run each, every call from the first that `words` does not share with `covered`.
-/// `run` itself checks that nothing leaked and no rule was broken.
-fn fail_each_call(words: &str, covered: &[String]) {
-    let dir = scratch();
-    let calls = trace(&mut gpu(&dir, words));
-    let shared = calls
-        .iter()
-        .zip(covered)
-        .take_while(|(ours, theirs)| ours == theirs)
-        .count();
-    let mut counts = BTreeMap::new();
-    for (index, call) in calls.iter().enumerate() {
-        let count = *counts
-            .entry(call)
-            .and_modify(|count| *count += 1)
-            .or_insert(1);
-        if index < shared {
-            continue;
-        }
-        let ran = run(gpu(&dir, words).env("STAND_IN_FAIL", format!("{call}:{count}")));
-        let named = ran
-            .stderr
-            .contains(&format!("{} failed", call.trim_end_matches("_v2")));
-        let retried = call == "cuMemCreate" && ran.code == Some(0);
-        assert!(
-            retried || (named && ran.code == Some(2)),
-            "{call}:{count}: {ran:?}"
-        );
-    }
-}
-
 #[test]
 fn any_call_of_a_measured_run_may_fail() {
-    fail_each_call("--size 1000 --store pinned --samples 1", &[]);
+    let dir = scratch();
+    fail_each_call(|| gpu(&dir, "--size 1000 --store pinned --samples 1"), &[]);
 }
 
 #[test]
@@ -285,7 +241,8 @@ fn any_call_of_any_store_may_fail() {
     let mut covered = Vec::new();
     for store in STORES.into_iter().filter(|&store| store != "pageable") {
         let words = format!("{ONE_ROUND} --store {store}");
-        fail_each_call(&words, &covered);
+        let dir = scratch();
+        fail_each_call(|| gpu(&dir, &words), &covered);
         covered = trace(&mut gpu(&scratch(), &words));
     }
 }

@@ -1,6 +1,7 @@
 //! Runs the real binary, on the host or against the stand-in for libcuda.
 #![allow(dead_code, reason = "each test file uses its own share of this")]
 
+pub mod driver_calls;
 pub mod stand_in;
 
 use std::env;

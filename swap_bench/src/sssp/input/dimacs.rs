@@ -16,7 +16,7 @@ pub fn read(text: &mut Scanner<impl Read>) -> Result<Graph> {
     if text.word()? != b"p" || text.word()? != b"sp" {
         return Err(text.unexpected("the header `p sp NODES ARCS`"));
     }
-    let header_line = text.line();
+    let header_line = text.word_line();
     let nodes = text.number("the node count", 1..=MAX_COUNT)?;
     let count = text.number("the arc count", 0..=MAX_COUNT)?;
     text.end_line()?;

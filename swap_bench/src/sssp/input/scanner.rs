@@ -40,7 +40,7 @@ impl<R: Read> Scanner<R> {
     }
 
     /// The line of the last word.
-    pub fn line(&self) -> u64 {
+    pub fn word_line(&self) -> u64 {
         self.word_line
     }
 
@@ -142,7 +142,7 @@ impl<R: Read> Scanner<R> {
         self.error(if self.word.is_empty() {
             format!("{expected} is missing; is the file cut off?")
         } else if self.word.iter().any(u8::is_ascii_control) {
-            "this is not text; if the file is compressed, unpack it first".to_owned()
+            "it has control codes, so is not plain text; if it is compressed, unpack it".to_owned()
         } else {
             format!(
                 "expected {expected}, but found {:?}",

@@ -138,7 +138,7 @@ fn a_bad_graph_is_refused_with_its_line_and_cause() {
 #[test]
 fn an_endless_word_is_refused_and_never_read_as_a_number() {
     let endless = |byte| read_graph(&mut Scanner::new("file".into(), io::repeat(byte)));
-    assert_refused(endless(0), 1, "not text");
+    assert_refused(endless(0), 1, "not plain text");
     assert_refused(endless(b'0'), 1, "the node count");
     assert_refused(
         graph_of(format!("1 1 {}7 0 0 5", "0".repeat(32))),
