@@ -62,7 +62,7 @@ pub use sys::signal::{catch_interrupts, interrupted};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::format::{plain, write_stderr, write_stdout};
-    pub use crate::harness::{Progress, exit_code, run_as_command};
+    pub use crate::harness::{Progress, exit_code, interruption, list, run_as_command};
     pub use crate::report::file::read_limited;
-    pub use crate::stats::unpaired::processes_needed;
+    pub use crate::sys::describe::read_setting;
 }

@@ -72,6 +72,10 @@ fn compare_all(old: &Contents, new: &Contents) -> Contents {
         .map(|(old, new)| compare(old, new, shared.len(), &mut warnings))
         .collect();
     warnings.extend(too_few_processes(&comparisons));
+    if comparisons.is_empty() {
+        let message = "the runs have no benchmark in common; check the files and filters";
+        warnings.push(Warning::general("nothing_in_common", message));
+    }
 
     Contents {
         machine: new.machine.clone(),

@@ -63,6 +63,23 @@ pub fn run_as_command(args: Vec<OsString>, define: fn(&mut Suite)) -> Result<(),
     invocation.run([vec!["--bench".into()], args].concat(), Box::new(define))
 }
 
+/// The names that `filters` select.
+pub fn list(filters: &[String], define: fn(&mut Suite)) -> Result<Vec<String>, Error> {
+    let mut options = Options::default();
+    options.selection.filters = filters.to_vec();
+    let mut suite = Suite::new(&options, Mode::List)?;
+    define(&mut suite);
+    match suite.tally.listed {
+        none if none.is_empty() => Err(Error::usage(options.selection.no_match())),
+        listed => Ok(listed),
+    }
+}
+
+/// The error that ends a run after Ctrl-C.
+pub fn interruption() -> Error {
+    Error::interrupted()
+}
+
 /// Prints the error, if there is one, and gives its exit code.
 pub fn exit_code(outcome: Result<(), Error>) -> ExitCode {
     outcome.map_or_else(

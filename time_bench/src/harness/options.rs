@@ -65,7 +65,8 @@ pub(super) struct Selection {
 impl Selection {
     /// Whether libtest would list it. It lists the ignored ones that it would not run.
     pub fn lists(&self, bench: &Bench) -> bool {
-        let id = bench.id();
+        // As listed, so that a name with a control code can be asked for.
+        let id = crate::format::plain(&bench.id());
         let matches = |filter: &String| {
             if self.exact {
                 id == *filter

@@ -104,9 +104,7 @@ impl Recorder {
         let (mut inputs, mut results) =
             (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
         // Touched now, so that its page faults are not timed.
-        results
-            .spare_capacity_mut()
-            .fill_with(std::mem::MaybeUninit::zeroed);
+        results.spare_capacity_mut()[..capacity].fill_with(std::mem::MaybeUninit::zeroed);
         loop {
             let batch = BATCH.min(loops - done);
             inputs.extend((0..batch).map(|_| make_input()));

@@ -33,7 +33,7 @@ pub(crate) struct Outcome {
 }
 
 /// Processes on each side that a verdict needs, when there are `rows` verdicts to give.
-pub fn processes_needed(rows: usize) -> usize {
+pub(crate) fn processes_needed(rows: usize) -> usize {
     let enough = |&count: &usize| is_enough(count, count, rows);
     (1..MAX_PROCESSES).find(enough).unwrap_or(MAX_PROCESSES)
 }

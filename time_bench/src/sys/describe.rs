@@ -7,7 +7,7 @@ use super::{arch, pmu};
 use crate::{CpuSet, Machine};
 
 /// The trimmed text of a kernel file, if it exists and holds any.
-pub(crate) fn read_setting(path: &str) -> Option<String> {
+pub fn read_setting(path: &str) -> Option<String> {
     let text = std::fs::read_to_string(path).ok()?;
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }

@@ -1,0 +1,159 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, ValueEnum};
+use time_bench::Format;
+
+const FORMATS: &str = "table, json, csv, markdown, kernel, bencher, benchstat or html";
+
+/// What operations cost on this machine, in cycles, and whether a change made them slower.
+#[derive(Parser)]
+#[command(
+    name = "time_bench",
+    version,
+    after_help = "Exit codes: 0 done, 1 a regression or a failed benchmark, 2 bad usage, input or \
+        environment."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Subcommand,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Subcommand {
+    /// Measure the stock benchmarks (`time_bench run --help` lists the flags)
+    // The library reads these flags, so that every benchmark binary takes the same.
+    #[command(disable_help_flag = true)]
+    Run {
+        /// Filters and flags
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
+    /// Name the stock benchmarks
+    List {
+        /// Only those whose names contain one of these
+        #[arg(value_name = "FILTER")]
+        filters: Vec<String>,
+        /// How to print them
+        #[arg(long, value_name = "FORMAT", default_value = "table")]
+        output: Listing,
+    },
+    /// Check how well this machine can measure, and say what to change
+    Doctor {
+        /// How to print the findings
+        #[arg(long, value_name = "FORMAT", default_value = "table")]
+        output: Listing,
+    },
+    /// Print saved runs or kernel logs; several are pooled as processes of one run
+    Show {
+        /// Saved runs or kernel logs; - is standard input
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        #[arg(long, value_name = "FORMAT", default_value = "table", help = FORMATS)]
+        output: Format,
+    },
+    /// Compare two saved runs or kernel logs
+    Compare {
+        /// The baseline
+        old: PathBuf,
+        /// The candidate
+        new: PathBuf,
+        #[command(flatten)]
+        verdicts: Verdicts,
+    },
+    /// Compare two builds of a benchmark binary, by running them in turn
+    Versus(Box<Versus>),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Listing {
+    Table,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Verdicts {
+    /// Exit 1 for a real slowdown over this, such as 2%, and 2 if the data cannot tell
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, allow_hyphen_values = true)]
+    pub fail_above: Option<f64>,
+    #[arg(long, value_name = "FORMAT", default_value = "table", help = FORMATS)]
+    pub output: Format,
+}
+
+#[derive(Args)]
+pub struct Versus {
+    /// The baseline: a binary whose main is time_bench::main
+    #[arg(value_name = "OLD_EXE")]
+    pub old: PathBuf,
+    /// The candidate
+    #[arg(value_name = "NEW_EXE")]
+    pub new: PathBuf,
+    /// Only benchmarks whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+    /// Filters must match whole names
+    #[arg(long)]
+    pub exact: bool,
+    /// Leave out those that match
+    #[arg(long, value_name = "FILTER")]
+    pub skip: Vec<String>,
+    #[command(flatten)]
+    pub verdicts: Verdicts,
+    /// Processes of each build, for each benchmark
+    #[arg(long, value_name = "N", default_value_t = 12, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub processes: u16,
+    /// Also write the comparison, with both sides' raw records, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// Show no progress
+    #[arg(short, long)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+/// Handed on as they are; the executables check them.
+#[derive(Args)]
+#[command(next_help_heading = "Measuring, in each process")]
+pub struct Measuring {
+    /// Use only these CPUs, such as 0-3,8
+    #[arg(long, value_name = "LIST")]
+    cpus: Option<String>,
+    /// Sample each benchmark for this long [default: 50ms]
+    #[arg(long, value_name = "DURATION")]
+    time: Option<String>,
+    /// Operations in a sample [default: calibrated]
+    #[arg(long, value_name = "N")]
+    loops: Option<String>,
+    /// Take this many samples, whatever the time
+    #[arg(long, value_name = "N")]
+    samples: Option<String>,
+    /// Also count these events
+    #[arg(long, value_name = "LIST")]
+    events: Option<String>,
+}
+
+impl Measuring {
+    pub fn flags(&self) -> impl Iterator<Item = String> {
+        let flags = [
+            ("cpus", &self.cpus),
+            ("time", &self.time),
+            ("loops", &self.loops),
+            ("samples", &self.samples),
+            ("events", &self.events),
+        ];
+        (flags.into_iter())
+            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)))
+    }
+}
+
+/// The sign is required, since a bare 0.5 could be meant as 0.5% or as 50%.
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text
+        .strip_suffix('%')
+        .and_then(|number| number.trim().parse::<f64>().ok());
+    let valid = number.filter(|number| (0.0..f64::INFINITY).contains(number));
+    Ok(valid.ok_or("write a percentage of 0 or more with its sign, such as 2% or 0.5%")? / 100.0)
+}

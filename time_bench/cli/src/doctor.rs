@@ -1,0 +1,254 @@
+//! How well this machine can measure, and what to change.
+
+use std::collections::HashSet;
+use std::hint::black_box;
+
+use serde::Serialize;
+use time_bench::internal::{read_setting, write_stdout};
+use time_bench::{Bench, CpuSet, Error, Machine, Record, Report};
+
+use crate::args::Listing;
+
+#[derive(Debug, Serialize)]
+struct Check {
+    topic: &'static str,
+    finding: String,
+    advice: Option<String>,
+}
+
+impl Check {
+    fn new(topic: &'static str, finding: impl Into<String>) -> Self {
+        Self {
+            topic,
+            finding: finding.into(),
+            advice: None,
+        }
+    }
+
+    fn advise_if(self, condition: bool, advice: &str) -> Self {
+        let advice = self.advice.or(condition.then(|| advice.to_owned()));
+        Self { advice, ..self }
+    }
+}
+
+pub fn print(output: Listing) -> Result<(), Error> {
+    let (machine, allowed) = (Machine::current(), CpuSet::allowed()?);
+    let trial = Bench::new("trial").run(|rec| rec.iter(|| black_box(2.0_f64).sqrt()))?;
+    let checks = [
+        Check::new("cpu", machine.cpu_model().unwrap_or("unknown")),
+        topology(&machine, &allowed),
+        clocks(&machine),
+        frequency(&trial),
+        pmu(&machine, &trial),
+        governor(&machine),
+        boost(&machine),
+        smt(&machine),
+        hypervisor(&machine),
+        noise(&trial),
+    ];
+    write_stdout(&match output {
+        Listing::Table => checks.iter().map(paragraph).collect(),
+        Listing::Json => {
+            let allowed = allowed.to_string();
+            let json = serde_json::json!({ "machine": machine, "allowed_cpus": allowed, "checks": checks });
+            format!("{json:#}\n")
+        }
+    })
+}
+
+fn paragraph(check: &Check) -> String {
+    let wrapped = |label: &str, text: &str| {
+        let (label, blank) = (format!("{label:12}"), format!("{:12}", ""));
+        let layout = textwrap::Options::new(100)
+            .initial_indent(&label)
+            .subsequent_indent(&blank);
+        textwrap::fill(text, layout) + "\n"
+    };
+    let advice = check
+        .advice
+        .as_ref()
+        .map(|advice| wrapped("", &format!("-> {advice}")));
+    wrapped(check.topic, &check.finding) + &advice.unwrap_or_default()
+}
+
+fn topology(machine: &Machine, allowed: &CpuSet) -> Check {
+    let distinct = |file: &str| {
+        let of_cpu =
+            |cpu| read_setting(&format!("/sys/devices/system/cpu/cpu{cpu}/topology/{file}"));
+        Some(
+            allowed
+                .iter()
+                .map(of_cpu)
+                .collect::<Option<HashSet<_>>>()?
+                .len(),
+        )
+    };
+    let nodes = read_setting("/sys/devices/system/node/online");
+    let nodes = nodes.and_then(|list| Some(list.parse::<CpuSet>().ok()?.len()));
+    let counts = [
+        ("cores", distinct("thread_siblings_list")),
+        ("sockets", distinct("physical_package_id")),
+        ("CPUs online", machine.cpus()),
+        ("NUMA nodes", nodes),
+    ];
+    let counts = counts
+        .iter()
+        .filter_map(|(what, count)| Some(format!(", {what}: {}", (*count)?)));
+    // This also heeds a container's CPU quota.
+    let usable = std::thread::available_parallelism().map_or(allowed.len(), usize::from);
+    Check::new(
+        "topology",
+        format!("allowed CPUs: {allowed}{}", counts.collect::<String>()),
+    )
+    .advise_if(
+        allowed.len() == 1,
+        "benchmarks that need two CPUs will be skipped; allow more",
+    )
+    .advise_if(
+        usable < allowed.len(),
+        &format!("a quota throttles work on more than {usable} CPUs; name that many with --cpus"),
+    )
+}
+
+fn clocks(machine: &Machine) -> Check {
+    let source = read_setting("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    let wall = format!(
+        "the wall clock's source is {}",
+        source.as_deref().unwrap_or("unknown")
+    );
+    let Some((counter, hz)) = machine.counter().zip(machine.counter_hz()) else {
+        return Check::new(
+            "clocks",
+            format!("no steady counter, so no ticks; {wall}, and it times the samples"),
+        )
+        .advise_if(
+            true,
+            "in a VM, pass the invariant TSC through (QEMU: -cpu host,+invtsc)",
+        );
+    };
+    let distrusted = matches!(source.as_deref(), Some("hpet" | "acpi_pm" | "jiffies"));
+    Check::new("clocks", format!("{counter} ticks steadily at {:.3} MHz; {wall}", hz / 1e6)).advise_if(
+        distrusted,
+        "the kernel does not trust the counter, so CPUs may disagree on it: distrust start skew and overlap",
+    )
+}
+
+fn frequency(trial: &Report) -> Check {
+    let records = trial.results().iter().flat_map(|row| row.records());
+    let mut ghz: Vec<f64> = records
+        .filter_map(Record::cycle_ns)
+        .map(f64::recip)
+        .collect();
+    ghz.sort_by(f64::total_cmp);
+    let at = |percent: usize| ghz.get(ghz.len() * percent / 100);
+    let (Some(low), Some(usual), Some(high)) = (at(5), at(50), at(95)) else {
+        return Check::new("frequency", "could not be estimated");
+    };
+    let finding =
+        format!("estimated at {usual:.2} GHz ({low:.2} to {high:.2} during a short trial)");
+    Check::new("frequency", finding).advise_if(
+        high / low > 1.01,
+        "it moves, so compare compute-bound code in cycles, not in time or ticks",
+    )
+}
+
+fn pmu(machine: &Machine, trial: &Report) -> Check {
+    let user_mode_only = trial.results().iter().any(|row| row.user_mode_only());
+    match machine.pmu_problem() {
+        Some(problem) => {
+            Check::new("pmu", "not usable, so cycles are estimated").advise_if(true, problem)
+        }
+        None => Check::new("pmu", "counts cycles and events").advise_if(
+            user_mode_only,
+            "time in the kernel is not counted; set kernel.perf_event_paranoid to 1 for that",
+        ),
+    }
+}
+
+fn governor(machine: &Machine) -> Check {
+    Check::new(
+        "governor",
+        machine.governor().unwrap_or("not visible from here"),
+    )
+    .advise_if(
+        machine
+            .governor()
+            .is_some_and(|governor| governor != "performance"),
+        "for steadier times, run: cpupower frequency-set --governor performance",
+    )
+}
+
+fn boost(machine: &Machine) -> Check {
+    Check::new("boost", switch(machine.boost())).advise_if(
+        machine.boost() == Some(true),
+        "for steadier times, write 0 to cpufreq/boost, or 1 to intel_pstate/no_turbo, in /sys/devices/system/cpu",
+    )
+}
+
+fn smt(machine: &Machine) -> Check {
+    Check::new("smt", switch(machine.smt())).advise_if(
+        machine.smt() == Some(true),
+        "workers on one core slow each other; name one CPU of each core with --cpus (see lscpu -e)",
+    )
+}
+
+fn hypervisor(machine: &Machine) -> Check {
+    Check::new("hypervisor", machine.hypervisor().unwrap_or("none seen")).advise_if(
+        machine.hypervisor().is_some(),
+        "other guests may share these cores unseen, so compare with `time_bench versus`, not with an earlier run",
+    )
+}
+
+fn noise(trial: &Report) -> Check {
+    let load = read_setting("/proc/loadavg").unwrap_or_default();
+    let load = load
+        .split(' ')
+        .next()
+        .filter(|load| !load.is_empty())
+        .unwrap_or("unknown");
+    let telling = ["preempted", "migrated", "disturbed_core", "clocks_disagree"];
+    let warning = trial
+        .warnings()
+        .iter()
+        .find(|warning| telling.contains(&warning.kind()));
+    let outcome = if warning.is_some() {
+        "was disturbed"
+    } else {
+        "ran undisturbed"
+    };
+    Check {
+        advice: warning.map(|warning| warning.message().to_owned()),
+        ..Check::new(
+            "noise",
+            format!("the load average is {load}, and the trial {outcome}"),
+        )
+    }
+}
+
+fn switch(state: Option<bool>) -> &'static str {
+    state.map_or("not visible from here", |on| if on { "on" } else { "off" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn advice_is_given_only_where_something_can_be_changed() {
+        let advised = |json: &str| {
+            let machine: Machine = serde_json::from_str(json).unwrap();
+            [governor, boost, smt, hypervisor].map(|check| check(&machine).advice.is_some())
+        };
+        assert_eq!(advised("{}"), [false; 4]);
+        assert_eq!(
+            advised(r#"{"governor": "performance", "boost": false, "smt": false}"#),
+            [false; 4]
+        );
+        assert_eq!(
+            advised(
+                r#"{"governor": "powersave", "boost": true, "smt": true, "hypervisor": "KVM"}"#
+            ),
+            [true; 4]
+        );
+    }
+}

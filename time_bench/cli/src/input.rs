@@ -1,0 +1,19 @@
+//! Saved runs and kernel logs, as files.
+
+use std::path::Path;
+
+use time_bench::internal::read_limited;
+use time_bench::{Error, Report};
+
+pub fn read(path: &Path) -> Result<Report, Error> {
+    let path = if path == Path::new("-") {
+        Path::new("/dev/stdin")
+    } else {
+        path
+    };
+    let bytes = read_limited(path)?;
+    // This follows a byte-order mark, so what PowerShell or Notepad saved reads the same.
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    let report = Report::from_json(&text);
+    report.map_err(|error| Error::usage(format!("{}: {error}", path.display())))
+}

@@ -1,0 +1,53 @@
+//! The `time_bench` command.
+
+mod args;
+mod doctor;
+mod input;
+mod versus;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use args::{Cli, Listing, Subcommand, Verdicts};
+use clap::Parser;
+use time_bench::internal::{exit_code, list, run_as_command, write_stdout};
+use time_bench::{Error, Format, Report};
+
+fn main() -> ExitCode {
+    // `versus` runs its executables as cargo does, and this one may be among them.
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == "--bench")
+    {
+        return time_bench::main(time_bench_stock::register);
+    }
+    exit_code(match Cli::parse().command {
+        Subcommand::Run { args } => run_as_command(args, time_bench_stock::register),
+        Subcommand::List { filters, output } => print_list(&filters, output),
+        Subcommand::Doctor { output } => doctor::print(output),
+        Subcommand::Show { files, output } => show(&files, output),
+        Subcommand::Compare { old, new, verdicts } => input::read(&old)
+            .and_then(|old| judge(Report::between(old, input::read(&new)?)?, &verdicts)),
+        Subcommand::Versus(versus) => versus::run(&versus),
+    })
+}
+
+fn print_list(filters: &[String], output: Listing) -> Result<(), Error> {
+    let names = list(filters, time_bench_stock::register)?;
+    write_stdout(&match output {
+        Listing::Table => names.iter().map(|name| format!("{name}\n")).collect(),
+        Listing::Json => format!("{:#}\n", serde_json::json!({ "benchmarks": names })),
+    })
+}
+
+fn show(files: &[PathBuf], output: Format) -> Result<(), Error> {
+    let reports: Result<Vec<_>, _> = files.iter().map(|file| input::read(file)).collect();
+    Report::pool(reports?).print(output)
+}
+
+/// Prints a comparison, and applies the gate if there is one.
+fn judge(mut report: Report, verdicts: &Verdicts) -> Result<(), Error> {
+    let gate = verdicts.fail_above.map(|threshold| report.gate(threshold));
+    report.print(verdicts.output)?;
+    gate.unwrap_or(Ok(()))
+}

@@ -1,0 +1,188 @@
+//! A worker on every allowed CPU.
+
+mod common;
+
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+
+use common::{with_watchdog, work};
+use time_bench::{Bench, CpuSet, Error, ErrorKind, LoopResult, Recorder, Row};
+
+fn fixed(name: &str) -> Bench {
+    Bench::new(name).loops(100).samples(7).warm_up(1)
+}
+
+fn allowed() -> CpuSet {
+    CpuSet::allowed().unwrap()
+}
+
+#[test]
+fn each_cpu_gets_a_pinned_worker_and_a_row() {
+    let cpus = allowed();
+    let report = fixed("each").bytes(10).run_concurrent_with(
+        &cpus,
+        |worker| {
+            assert_eq!(CpuSet::allowed()?, CpuSet::new([worker.cpu()])?);
+            worker.set_role(["even", "odd"][worker.index() % 2]);
+            Ok(Rc::new((worker.index(), worker.cpu(), worker.count())))
+        },
+        |rec, own| {
+            assert_eq!(**own, (rec.worker(), rec.cpu(), rec.workers()));
+            work(rec)
+        },
+    );
+    let report = report.unwrap();
+    assert!(report.results().iter().filter_map(Row::cpu).eq(cpus.iter()));
+    let run = &report.concurrent()[0];
+    assert_eq!(run.roles().len(), cpus.len().min(2));
+    assert_eq!(run.start_skew_ns().is_some(), cpus.len() > 1);
+    let bytes_per_op = run.gb_per_s().unwrap().median() * 1e9 / run.ops_per_s().unwrap().median();
+    assert!((bytes_per_op - 10.0).abs() < 1e-6);
+    assert_eq!(allowed(), cpus);
+}
+
+#[test]
+fn nobody_starts_or_leaves_a_meeting_before_all_have_come() {
+    let (ready, finished) = (AtomicU64::new(0), AtomicU64::new(0));
+    let report = fixed("together").run_concurrent_with(
+        &allowed(),
+        |_| Ok(0),
+        |rec, arrivals| {
+            *arrivals += rec.workers() as u64;
+            ready.fetch_add(1, SeqCst);
+            rec.start();
+            assert_eq!(ready.load(SeqCst), *arrivals);
+            finished.fetch_add(1, SeqCst);
+            rec.meet();
+            assert_eq!(finished.load(SeqCst), *arrivals);
+            rec.stop(rec.loops());
+            Ok(())
+        },
+    );
+    report.unwrap();
+    assert_eq!(finished.into_inner(), 8 * allowed().len() as u64);
+}
+
+/// Makes the last worker misbehave on its third call, while the others wait for it for ever.
+fn with_a_bad_worker(misbehave: fn(&mut Recorder) -> LoopResult) -> Error {
+    struct Alive<'a>(&'a AtomicUsize, u32);
+    impl Drop for Alive<'_> {
+        fn drop(&mut self) {
+            self.0.fetch_sub(1, SeqCst);
+        }
+    }
+    with_watchdog(move || {
+        let alive = AtomicUsize::new(allowed().len());
+        let outcome = fixed("team").run_concurrent_with(
+            &allowed(),
+            |_| Ok(Alive(&alive, 0)),
+            |rec, Alive(_, calls)| {
+                *calls += 1;
+                if *calls < 3 {
+                    return work(rec);
+                } else if rec.worker() + 1 == rec.workers() {
+                    return misbehave(rec);
+                }
+                rec.start();
+                while !rec.cancelled() {
+                    std::thread::yield_now();
+                }
+                Err("this follows from the other failure".into())
+            },
+        );
+        assert_eq!(alive.into_inner(), 0, "every worker has ended");
+        outcome.unwrap_err()
+    })
+}
+
+#[test]
+fn one_bad_worker_ends_the_run_and_is_named() {
+    type Misbehaviour = fn(&mut Recorder) -> LoopResult;
+    let cases: [(Misbehaviour, &str); 6] = [
+        (|_| panic!("early"), "panicked: early"),
+        (|rec| rec.iter(|| panic!("late")), "panicked: late"),
+        (|_| Err("no disk".into()), "no disk"),
+        (|_| Ok(()), "never called start()"),
+        (|rec| work(rec).and_then(|()| work(rec)), "called twice"),
+        (
+            |rec| {
+                rec.start();
+                Ok(())
+            },
+            "never called stop()",
+        ),
+    ];
+    let place = format!("team: CPU {}: ", allowed().iter().last().unwrap());
+    for (misbehave, expected) in cases {
+        let message = with_a_bad_worker(misbehave).to_string();
+        assert!(
+            message.starts_with(&place) && message.contains(expected),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_failed_set_up_ends_the_run() {
+    for panics in [false, true] {
+        let outcome = with_watchdog(move || {
+            let set_up = |worker: &mut time_bench::Worker| match worker.index() {
+                0 if panics => panic!("no memory"),
+                0 => Err("no memory".into()),
+                _ => Ok(()),
+            };
+            fixed("team").run_concurrent_with(&allowed(), set_up, |rec, ()| work(rec))
+        });
+        let message = outcome.unwrap_err().to_string();
+        assert!(
+            message.starts_with("team: CPU ") && message.ends_with("no memory"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_cpu_outside_the_mask_is_refused_with_the_allowed_set() {
+    let cpus = allowed();
+    let first = cpus.first(1).unwrap();
+    let outside = CpuSet::new([cpus.iter().nth(1).unwrap_or(1023)]).unwrap();
+    // The kernel would allow this: only the mask of the calling thread forbids it.
+    let nested = fixed("outer").run_concurrent(&first, |_| {
+        Ok(fixed("inner").run_concurrent(&outside, work).map(drop)?)
+    });
+    let error = nested.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Usage);
+    assert!(
+        error
+            .to_string()
+            .ends_with(&format!("the allowed CPUs are {first}")),
+        "{error}"
+    );
+}
+
+#[test]
+fn scaling_gives_each_cpu_count_a_speedup() {
+    let cpus = allowed();
+    let report = fixed("scale").run_scaling(&cpus, work).unwrap();
+    let runs = report.concurrent();
+    assert_eq!(
+        (runs[0].cpus().len(), runs.last().unwrap().cpus()),
+        (1, &cpus)
+    );
+    assert_eq!(runs[0].speedup(), (cpus.len() > 1).then_some(1.0));
+}
+
+#[test]
+fn pairs_cover_the_set_or_are_skipped() {
+    let pairs =
+        |cpus: &CpuSet| fixed("pairs").run_pairs_with(cpus, |_| Ok(()), |rec, ()| work(rec));
+    assert_eq!(
+        pairs(&allowed().first(1).unwrap()).unwrap_err().kind(),
+        ErrorKind::Skipped
+    );
+    if let Some(cpus) = allowed().first(3).or(allowed().first(2)) {
+        let report = pairs(&cpus).unwrap();
+        assert_eq!(report.concurrent().len(), cpus.len() * (cpus.len() - 1) / 2);
+        assert!(report.concurrent().iter().all(|run| run.is_pairwise()));
+    }
+}
