@@ -5,7 +5,13 @@
 #![deny(missing_docs)]
 
 mod basic;
+mod core_to_core;
+mod memory;
+mod os;
+mod pool;
+mod queue;
 mod support;
+mod sync;
 
 /// Adds every stock benchmark to `suite`, named `family/case`.
 ///
@@ -16,4 +22,10 @@ mod support;
 /// ```
 pub fn register(suite: &mut time_bench::Suite) {
     basic::register(suite);
+    sync::register(suite);
+    memory::register(suite);
+    queue::register(suite);
+    pool::register(suite);
+    os::register(suite);
+    core_to_core::register(suite);
 }

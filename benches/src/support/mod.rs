@@ -1,8 +1,14 @@
 //! What the families share.
 
+pub mod hand_over;
+pub mod race;
+
 use std::fmt::Debug;
 
-use time_bench::LoopResult;
+use time_bench::{CpuSet, Error, LoopResult, Recorder};
+
+/// Passes of a loop between two looks at `cancelled`, so that Ctrl-C ends a huge `--loops`.
+const CHUNK: u64 = 1 << 12;
 
 /// Fails the benchmark unless `found` is what was expected.
 pub fn check<T: PartialEq + Debug>(what: &str, found: T, expected: T) -> LoopResult {
@@ -10,4 +16,88 @@ pub fn check<T: PartialEq + Debug>(what: &str, found: T, expected: T) -> LoopRes
         return Ok(());
     }
     Err(format!("{what}: found {found:?}, expected {expected:?}").into())
+}
+
+/// All the allowed CPUs. With fewer than `needed`, the benchmark is skipped.
+pub fn at_least(needed: usize) -> Result<CpuSet, Error> {
+    let cpus = CpuSet::allowed()?;
+    match cpus.len() {
+        count if count < needed => Err(Error::skipped(format!(
+            "needs {needed} CPUs, and has {count}"
+        ))),
+        _ => Ok(cpus),
+    }
+}
+
+/// The first two allowed CPUs. With only one, the benchmark is skipped.
+pub fn two_cpus() -> Result<CpuSet, Error> {
+    CpuSet::new(at_least(2)?.iter().take(2))
+}
+
+/// Times `rec.loops()` calls of `pass`, each of which counts as `ops` operations. `pass` is given
+/// its number, from 1, and the recorder for asking `cancelled`.
+#[inline(always)]
+pub fn time_passes(
+    rec: &mut Recorder,
+    ops: u64,
+    mut pass: impl FnMut(u64, &Recorder) -> LoopResult,
+) -> LoopResult {
+    let (loops, mut done) = (rec.loops(), 0);
+    rec.start();
+    while done < loops && !rec.cancelled() {
+        let end = done + CHUNK.min(loops - done);
+        while done < end {
+            done += 1;
+            pass(done, rec)?;
+        }
+    }
+    rec.stop(done * ops);
+    Ok(())
+}
+
+/// Ends a wait for a partner that will never come.
+#[inline(always)]
+pub fn unless_cancelled(rec: &Recorder) -> LoopResult {
+    match rec.cancelled() {
+        true => Err("the run was cancelled".into()),
+        false => Ok(()),
+    }
+}
+
+/// `1 + 2 + … + count`, as wrapping additions would give it.
+pub fn sum_to(count: u64) -> u64 {
+    (u128::from(count) * (u128::from(count) + 1) / 2) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use time_bench::{Bench, ErrorKind};
+
+    #[test]
+    fn passes_are_numbered_across_chunks_and_counted_as_operations() {
+        let loops = 2 * CHUNK + 3;
+        let report = Bench::new("passes").loops(loops).samples(1).run(|rec| {
+            let mut sum = 0;
+            time_passes(rec, 5, |number, _| {
+                sum += number;
+                Ok(())
+            })?;
+            check("sum", sum, sum_to(loops))
+        });
+        assert_eq!(report.unwrap().results()[0].records()[0].ops(), 5 * loops);
+    }
+
+    #[test]
+    fn a_wrong_result_is_named() {
+        let message = check("calls", 1, 2).unwrap_err().to_string();
+        assert_eq!(message, "calls: found 1, expected 2");
+    }
+
+    #[test]
+    fn too_few_cpus_skip_with_the_reason() {
+        let error = at_least(5000).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Skipped);
+        assert!(error.to_string().starts_with("needs 5000 CPUs, and has "));
+    }
 }

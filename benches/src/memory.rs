@@ -1,0 +1,193 @@
+//! Filling, copying and fetching memory on one CPU.
+
+use std::cell::Cell;
+use std::hint::black_box;
+
+use rustix::param::page_size;
+use time_bench::{Bench, Error, LoopResult, Recorder, Report, Suite};
+
+use crate::support::check;
+
+/// Well past the last-level cache of most CPUs.
+const DRAM_BYTES: usize = 256 << 20;
+const LONGEST: usize = 8192;
+
+type SizedLoop = fn(&mut Recorder, &mut Buffers) -> LoopResult;
+
+/// A loop function compiled for each length. Compilers and C libraries change their method
+/// somewhere near 200 bytes, and an odd length needs a tail.
+macro_rules! each_length {
+    ($function:ident) => {
+        each_length!($function: 32 64 128 199 200 201 256 512 1024 2048 4096 8192)
+    };
+    ($function:ident: $($len:literal)*) => {
+        [$(($len, $function::<$len> as SizedLoop)),*]
+    };
+}
+
+pub fn register(suite: &mut Suite) {
+    let sized: [(_, _, SizedLoop); 2] = [
+        ("memset", each_length!(memset_fixed), memset_variable),
+        ("memcpy", each_length!(memcpy_fixed), memcpy_variable),
+    ];
+    for (name, fixed, variable) in sized {
+        let variable = fixed.map(|(len, _)| (len, variable));
+        for (kind, loops) in [("fixed", fixed), ("variable", variable)] {
+            for (len, function) in loops {
+                let bench = Bench::new(format!("memory/{name}_{kind}"));
+                suite.add(bench.step(len).bytes(len), |bench| {
+                    let mut buffers = Buffers::new();
+                    bench.run(|rec| function(rec, &mut buffers))
+                });
+            }
+        }
+    }
+    for (name, bytes) in [("hot", page_size()), ("cold", DRAM_BYTES)] {
+        let bench = Bench::new(format!("memory/page_clear_{name}"));
+        suite.add(bench.bytes(page_size() as u64), |bench| {
+            page_clear(&bench, bytes)
+        });
+    }
+    for bytes in (14..=DRAM_BYTES.ilog2()).step_by(2).map(|log| 1 << log) {
+        suite.add(Bench::new("memory/pointer_chase").step(bytes), |bench| {
+            pointer_chase(&bench, bytes as usize)
+        });
+    }
+}
+
+/// The target starts half a page after the source, as a load stalls behind a store to the same
+/// place in another page.
+#[repr(C, align(4096))]
+struct Buffers {
+    source: [u8; LONGEST + 2048],
+    target: [u8; LONGEST + 1],
+}
+
+impl Buffers {
+    const STALE: u8 = 0xFF;
+
+    fn new() -> Box<Self> {
+        Box::new(Self {
+            source: std::array::from_fn(|at| (at % 251) as u8),
+            target: [Self::STALE; LONGEST + 1],
+        })
+    }
+
+    #[inline(always)]
+    fn memset(&mut self, rec: &mut Recorder, len: usize) -> LoopResult {
+        let target = &mut black_box(&mut self.target)[..len];
+        target.fill(Self::STALE);
+        rec.iter(|| target.fill(0))?;
+        self.check_target(&[0; LONGEST][..len])
+    }
+
+    #[inline(always)]
+    fn memcpy(&mut self, rec: &mut Recorder, len: usize) -> LoopResult {
+        let source = &black_box(&self.source)[..len];
+        let target = &mut black_box(&mut self.target)[..len];
+        target.fill(Self::STALE);
+        rec.iter(|| target.copy_from_slice(source))?;
+        self.check_target(&self.source[..len])
+    }
+
+    fn check_target(&self, expected: &[u8]) -> LoopResult {
+        let (written, rest) = self.target.split_at(expected.len());
+        check("the bytes are right", written == expected, true)?;
+        check("the byte after them", rest[0], Self::STALE)
+    }
+}
+
+fn memset_fixed<const LEN: usize>(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
+    buffers.memset(rec, LEN)
+}
+
+fn memset_variable(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
+    buffers.memset(rec, rec.step() as usize)
+}
+
+fn memcpy_fixed<const LEN: usize>(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
+    buffers.memcpy(rec, LEN)
+}
+
+fn memcpy_variable(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
+    buffers.memcpy(rec, rec.step() as usize)
+}
+
+fn no_memory(bytes: usize) -> Error {
+    Error::skipped(format!("cannot allocate {} KiB", bytes >> 10))
+}
+
+/// Zeroes the pages of `bytes` of memory in turn, round and round.
+fn page_clear(bench: &Bench, bytes: usize) -> Result<Report, Error> {
+    let page = page_size();
+    let mut memory = memmap2::MmapMut::map_anon(bytes).map_err(|_| no_memory(bytes))?;
+    // Written once, so that no page fault is timed.
+    memory.fill(1);
+    let mut at = 0;
+    bench.run(|rec| {
+        let memory = black_box(&mut memory[..]);
+        let last_byte = at + page - 1;
+        memory[last_byte] = 1;
+        rec.iter(|| {
+            memory[at..at + page].fill(0);
+            at = if at + page == bytes { 0 } else { at + page };
+        })?;
+        check("the last byte of a page", memory[last_byte], 0)
+    })
+}
+
+#[derive(Default)]
+#[repr(align(64))]
+struct Node<'a>(Cell<Option<&'a Node<'a>>>);
+
+/// The node after `index`, of `count`, a power of two. This linear congruential generator visits
+/// them all in one cycle, with strides that no prefetcher follows.
+fn successor(index: usize, count: usize) -> usize {
+    index.wrapping_mul(0x5851_F42D_4C95_7F2D).wrapping_add(1) & (count - 1)
+}
+
+/// Loads that each need the one before, through every cache line of `bytes` of memory.
+fn pointer_chase(bench: &Bench, bytes: usize) -> Result<Report, Error> {
+    let count = bytes / size_of::<Node>();
+    let mut nodes = Vec::new();
+    (nodes.try_reserve_exact(count)).map_err(|_| no_memory(bytes))?;
+    nodes.resize_with(count, Node::default);
+    for (index, node) in nodes.iter().enumerate() {
+        node.0.set(Some(&nodes[successor(index, count)]));
+    }
+    let mut index = 0;
+    bench.run(|rec| {
+        let mut node = &nodes[index];
+        rec.iter(|| node = node.0.get().expect("every node is linked"))?;
+        if rec.cancelled() {
+            return Ok(());
+        }
+        index = (0..rec.loops()).fold(index, |index, _| successor(index, count));
+        check(
+            "the node reached",
+            &raw const *node,
+            &raw const nodes[index],
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_chase_visits_every_node_before_it_repeats() {
+        for count in [256, 1 << 16] {
+            let walk = std::iter::successors(Some(0), |&index| Some(successor(index, count)));
+            assert_eq!(walk.skip(1).position(|index| index == 0), Some(count - 1));
+        }
+    }
+
+    #[test]
+    fn a_short_or_long_write_is_caught() {
+        let mut buffers = Buffers::new();
+        buffers.target[..200].fill(0);
+        let passes = [199, 200, 201].map(|len| buffers.check_target(&vec![0; len]).is_ok());
+        assert_eq!(passes, [false, true, false]);
+    }
+}

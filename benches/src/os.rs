@@ -1,0 +1,139 @@
+//! What the kernel charges: a system call, the clocks, a page fault and a wake-up.
+
+use std::hint::black_box;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::thread::{self, Thread};
+
+use memmap2::{Advice, MmapMut};
+use rustix::param::page_size;
+use rustix::process::getppid;
+use rustix::time::{ClockId, clock_gettime};
+use time_bench::{Bench, Error, LoopResult, Recorder, Report, Suite};
+
+use crate::support::{check, time_passes, two_cpus, unless_cancelled};
+
+pub fn register(suite: &mut Suite) {
+    let case = |name| Bench::new(format!("os/{name}"));
+    suite.add(case("syscall"), |bench| bench.run(syscall));
+    suite.add(case("clock_counter"), |bench| {
+        bench.run(|rec| clock_reads(rec, counter))
+    });
+    for (name, clock) in [
+        ("clock_monotonic", ClockId::Monotonic),
+        ("clock_coarse", ClockId::MonotonicCoarse),
+        ("clock_realtime", ClockId::Realtime),
+        ("clock_thread_cpu", ClockId::ThreadCPUTime),
+    ] {
+        suite.add(case(name), |bench| {
+            bench.run(|rec| clock_reads(rec, || clock_gettime(clock).tv_sec as u64))
+        });
+    }
+    suite.add(case("page_fault"), |bench| bench.run(page_faults));
+    suite.add(case("thread_wake_up").waits(), |bench| wake_ups(&bench));
+}
+
+/// `getppid` does next to nothing in the kernel, and no library caches it.
+fn syscall(rec: &mut Recorder) -> LoopResult {
+    let (before, mut parent) = (getppid(), None);
+    rec.iter(|| parent = getppid())?;
+    // The parent may have ended meanwhile.
+    let is_right = parent == before || parent == getppid();
+    check("the parent is right", is_right, true)
+}
+
+/// The CPU's own counter, with no fence.
+#[inline(always)]
+#[expect(unsafe_code)]
+fn counter() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has `rdtsc`, and it touches no memory.
+    let ticks = unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: Linux lets user code read this register, and only the output is written.
+    let ticks = unsafe {
+        let ticks;
+        std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack));
+        ticks
+    };
+    ticks
+}
+
+fn clock_reads(rec: &mut Recorder, read: impl Fn() -> u64) -> LoopResult {
+    let (before, mut last) = (read(), 0);
+    rec.iter(|| last = read())?;
+    // A clock may be set, and a counter may differ between CPUs, but hardly twice in one sample.
+    let is_in_order = before <= last || last <= read();
+    check("the readings are in order", is_in_order, true)
+}
+
+/// The first write to a page of fresh anonymous memory. Mapping and unmapping are not timed.
+fn page_faults(rec: &mut Recorder) -> LoopResult {
+    const BATCH: u64 = 256;
+    let (page, loops, mut done) = (page_size(), rec.loops(), 0);
+    while done < loops {
+        unless_cancelled(rec)?;
+        let pages = BATCH.min(loops - done) as usize;
+        let mut memory = MmapMut::map_anon((pages + 1) * page)?;
+        // A kernel that refuses this has no huge pages to give.
+        _ = memory.advise(Advice::NoHugePage);
+        // The first fault of a mapping also sets up its bookkeeping.
+        let (first, fresh) = black_box(&mut memory[..]).split_at_mut(page);
+        first[0] = 1;
+        match done {
+            0 => rec.start(),
+            _ => rec.resume(),
+        }
+        fresh.iter_mut().step_by(page).for_each(|byte| *byte = 1);
+        rec.pause();
+        let written = black_box(fresh).iter().step_by(page).filter(|&&b| b == 1);
+        check("pages written", written.count(), pages)?;
+        done += pages as u64;
+    }
+    rec.stop(done);
+    Ok(())
+}
+
+/// Wakes the other worker when this one ends, however it ends, so that it sees `cancelled`.
+struct Partner<'a>(&'a OnceLock<Thread>);
+
+impl Partner<'_> {
+    fn wake(&self) {
+        self.0.get().inspect(|thread| thread.unpark());
+    }
+}
+
+impl Drop for Partner<'_> {
+    fn drop(&mut self) {
+        self.wake();
+    }
+}
+
+/// Two threads wake each other in turn, through a futex. An operation is one wake-up.
+fn wake_ups(bench: &Bench) -> Result<Report, Error> {
+    let (threads, turn) = ([OnceLock::new(), OnceLock::new()], AtomicU64::new(0));
+    bench.run_concurrent_with(
+        &two_cpus()?,
+        |worker| {
+            threads[worker.index()].get_or_init(thread::current);
+            Ok(Partner(&threads[1 - worker.index()]))
+        },
+        |rec, partner| {
+            let before = turn.load(Acquire);
+            let mut own_turn = before + rec.worker() as u64;
+            time_passes(rec, 2, |_, rec| {
+                while turn.load(Acquire) != own_turn {
+                    unless_cancelled(rec)?;
+                    thread::park();
+                }
+                turn.store(own_turn + 1, Release);
+                partner.wake();
+                own_turn += 2;
+                Ok(())
+            })?;
+            rec.meet();
+            check("turns", turn.load(Acquire) - before, 2 * rec.loops())
+        },
+    )
+}
