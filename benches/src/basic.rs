@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, Ordering, fence};
+use std::sync::atomic::{AtomicU64, fence};
 
 use spin::mutex::SpinMutex;
 use time_bench::{Bench, LoopResult, Recorder, Suite};
@@ -21,16 +21,19 @@ pub fn register(suite: &mut Suite) {
     add(case("indirect_call"), |rec| {
         calls(rec, black_box(successor as fn(u64) -> u64))
     });
-    add(case("thread_local"), thread_local);
+    // Cores that forward a store at no cost do this within the loop's own cycle.
+    add(case("thread_local").allow("at_floor"), thread_local);
     add(case("atomic_inc"), atomic_inc);
     add(case("compare_exchange"), compare_exchange);
     add(case("spinlock"), spinlock);
     add(case("mutex"), mutex);
     // On x86-64 this fence is no instruction at all.
     add(case("fence_acq_rel").allow("at_floor"), |rec| {
-        store_and_fence(rec, AcqRel)
+        store_and_fence(rec, || fence(AcqRel))
     });
-    add(case("fence_seq_cst"), |rec| store_and_fence(rec, SeqCst));
+    add(case("fence_seq_cst"), |rec| {
+        store_and_fence(rec, || fence(SeqCst))
+    });
 }
 
 #[inline(never)]
@@ -85,14 +88,13 @@ fn mutex(rec: &mut Recorder) -> LoopResult {
 }
 
 /// A fence costs least with no store to wait for, which is never so where one is needed.
-#[inline(always)]
-fn store_and_fence(rec: &mut Recorder, order: Ordering) -> LoopResult {
+fn store_and_fence(rec: &mut Recorder, fence: impl Fn()) -> LoopResult {
     let last = AtomicU64::new(0);
     let (last, mut count) = (black_box(&last), 0);
     rec.iter(|| {
         count += 1;
         last.store(count, Relaxed);
-        fence(order);
+        fence();
     })?;
     check("stores", last.load(Relaxed), rec.loops())
 }

@@ -11,6 +11,8 @@ use crate::support::check;
 /// Well past the last-level cache of most CPUs.
 const DRAM_BYTES: usize = 256 << 20;
 const LONGEST: usize = 8192;
+/// In place of a length: the compiler is not told it.
+const VARIABLE: usize = 0;
 
 type SizedLoop = fn(&mut Recorder, &mut Buffers) -> LoopResult;
 
@@ -27,8 +29,8 @@ macro_rules! each_length {
 
 pub fn register(suite: &mut Suite) {
     let sized: [(_, _, SizedLoop); 2] = [
-        ("memset", each_length!(memset_fixed), memset_variable),
-        ("memcpy", each_length!(memcpy_fixed), memcpy_variable),
+        ("memset", each_length!(memset), memset::<VARIABLE>),
+        ("memcpy", each_length!(memcpy), memcpy::<VARIABLE>),
     ];
     for (name, fixed, variable) in sized {
         let variable = fixed.map(|(len, _)| (len, variable));
@@ -73,23 +75,6 @@ impl Buffers {
         })
     }
 
-    #[inline(always)]
-    fn memset(&mut self, rec: &mut Recorder, len: usize) -> LoopResult {
-        let target = &mut black_box(&mut self.target)[..len];
-        target.fill(Self::STALE);
-        rec.iter(|| target.fill(0))?;
-        self.check_target(&[0; LONGEST][..len])
-    }
-
-    #[inline(always)]
-    fn memcpy(&mut self, rec: &mut Recorder, len: usize) -> LoopResult {
-        let source = &black_box(&self.source)[..len];
-        let target = &mut black_box(&mut self.target)[..len];
-        target.fill(Self::STALE);
-        rec.iter(|| target.copy_from_slice(source))?;
-        self.check_target(&self.source[..len])
-    }
-
     fn check_target(&self, expected: &[u8]) -> LoopResult {
         let (written, rest) = self.target.split_at(expected.len());
         check("the bytes are right", written == expected, true)?;
@@ -97,20 +82,32 @@ impl Buffers {
     }
 }
 
-fn memset_fixed<const LEN: usize>(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
-    buffers.memset(rec, LEN)
+// The target goes through `black_box` after every pass. Once, before the loop, is not enough: the
+// compiler knows that a closure's `&mut` is its alone, and moves a repeated fill out of the loop.
+fn memset<const LEN: usize>(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
+    let len = rec.step() as usize;
+    let target = &mut buffers.target[..len];
+    target.fill(Buffers::STALE);
+    rec.iter(|| {
+        let len = if LEN == VARIABLE { target.len() } else { LEN };
+        target[..len].fill(0);
+        black_box(target.as_mut_ptr());
+    })?;
+    buffers.check_target(&[0; LONGEST][..len])
 }
 
-fn memset_variable(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
-    buffers.memset(rec, rec.step() as usize)
-}
-
-fn memcpy_fixed<const LEN: usize>(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
-    buffers.memcpy(rec, LEN)
-}
-
-fn memcpy_variable(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
-    buffers.memcpy(rec, rec.step() as usize)
+fn memcpy<const LEN: usize>(rec: &mut Recorder, buffers: &mut Buffers) -> LoopResult {
+    let len = rec.step() as usize;
+    let (source, target) = (&mut buffers.source[..len], &mut buffers.target[..len]);
+    target.fill(Buffers::STALE);
+    // Or a short source could be loaded once, into registers.
+    let source = &*black_box(source);
+    rec.iter(|| {
+        let len = if LEN == VARIABLE { target.len() } else { LEN };
+        target[..len].copy_from_slice(&source[..len]);
+        black_box(target.as_mut_ptr());
+    })?;
+    buffers.check_target(&buffers.source[..len])
 }
 
 fn no_memory(bytes: usize) -> Error {
@@ -125,11 +122,12 @@ fn page_clear(bench: &Bench, bytes: usize) -> Result<Report, Error> {
     memory.fill(1);
     let mut at = 0;
     bench.run(|rec| {
-        let memory = black_box(&mut memory[..]);
+        let memory = &mut memory[..];
         let last_byte = at + page - 1;
         memory[last_byte] = 1;
         rec.iter(|| {
             memory[at..at + page].fill(0);
+            black_box(memory.as_mut_ptr());
             at = if at + page == bytes { 0 } else { at + page };
         })?;
         check("the last byte of a page", memory[last_byte], 0)

@@ -107,14 +107,14 @@ impl Pool {
 
 /// Gets a page and puts it back, which should leave `kept` pages in the cache and in the ring.
 fn page_cycle(rec: &mut Recorder, put: impl Fn(&mut Pool, Page), kept: [usize; 2]) -> LoopResult {
-    let mut pool = Pool::new();
-    let pool = black_box(&mut pool);
+    let pool = &mut Pool::new();
     put(pool, Block::allocate(0));
     rec.iter(|| {
         let page = pool.get();
-        // The pool must be up to date in memory while the page is out.
-        black_box(());
+        // Or the compiler sees that the two cancel out.
+        black_box(&mut *pool);
         put(pool, page);
+        black_box(&mut *pool);
     })?;
     let allocations = if kept == [0, 0] { rec.loops() } else { 0 };
     check("allocations", pool.allocations, allocations)?;

@@ -49,7 +49,9 @@ pub fn register(suite: &mut Suite) {
         });
     }
     suite.add(case("false_sharing"), |bench| neighbours(&bench, 8));
-    suite.add(case("padded"), |bench| neighbours(&bench, 1));
+    suite.add(case("padded").allow("at_floor"), |bench| {
+        neighbours(&bench, 1)
+    });
 }
 
 #[derive(Clone, Copy)]
