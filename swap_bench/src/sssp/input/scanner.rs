@@ -81,7 +81,15 @@ impl<R: Read> Scanner<R> {
     }
 
     /// The next word of this line, as a number in `range`. Messages call it `what`.
+    #[inline]
     pub fn number(&mut self, what: &str, range: RangeInclusive<u64>) -> Result<u64> {
+        if let Some((number, len)) =
+            plain_number(self.reader.buffer()).filter(|(number, _)| range.contains(number))
+        {
+            self.reader.consume(len);
+            self.word_line = self.line;
+            return Ok(number);
+        }
         match whole_number(self.word()?) {
             Some(number) if range.contains(&number) => Ok(number),
             _ => Err(self.bad_number(what, range)),
@@ -168,6 +176,22 @@ impl<R: Read> Scanner<R> {
 
 fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
+}
+
+/// The usual case, read in place: at most one space, a few digits, then whitespace. Returns the
+/// number and the bytes that it took.
+#[inline]
+fn plain_number(text: &[u8]) -> Option<(u64, usize)> {
+    // Too few digits to overflow.
+    let text: &[u8; 16] = text.first_chunk()?;
+    let (start, mut number) = (usize::from(text[0] == b' '), 0);
+    for (at, byte) in text.iter().enumerate().skip(start) {
+        if !byte.is_ascii_digit() {
+            return (at > start && byte.is_ascii_whitespace()).then_some((number, at));
+        }
+        number = number * 10 + u64::from(byte - b'0');
+    }
+    None
 }
 
 fn whole_number(word: &[u8]) -> Option<u64> {
