@@ -1,6 +1,11 @@
 //! Reports as text, and kernel logs as reports.
 
+mod csv;
+mod kernel;
+mod lines;
+mod markdown;
 mod number;
+mod repetitions;
 mod subject;
 mod table;
 mod view;
@@ -91,7 +96,12 @@ impl Report {
         Ok(match format {
             Format::Table => self.to_string(),
             Format::Json => self.to_json() + "\n",
-            _ => return Err(Error::usage(format!("{format} is not available"))),
+            Format::Csv => csv::render(self),
+            Format::Markdown => markdown::render(self),
+            Format::Kernel => kernel::render(self),
+            Format::Bencher => lines::bencher(self),
+            Format::Benchstat => lines::benchstat(self),
+            Format::Html => return Err(no_html()),
         })
     }
 

@@ -63,9 +63,15 @@ pub(super) fn share(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
 }
 
-/// The longer side of the interval, rounded up. `None` if it has no width, as with one sample.
-pub(super) fn spread(estimate: Estimate) -> Option<String> {
+/// The longer side of the interval.
+pub(super) fn reach(estimate: Estimate) -> f64 {
     let side = (estimate.high - estimate.median).max(estimate.median - estimate.low);
+    side.max(0.0)
+}
+
+/// The interval's reach, rounded up. `None` if it has no width, as with one sample.
+pub(super) fn spread(estimate: Estimate) -> Option<String> {
+    let side = reach(estimate);
     let tenths = (1000.0 * side / estimate.median.abs() - 1e-9).ceil();
     (side > 0.0).then(|| match tenths {
         ..100.0 => format!("±{:.1}%", tenths.max(1.0) / 10.0),

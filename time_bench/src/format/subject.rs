@@ -65,6 +65,11 @@ impl<'a> Subject<'a> {
         crate::report::id(self.name, self.step)
     }
 
+    /// The other CPU of its pair.
+    pub fn partner(&self) -> Option<usize> {
+        self.pair?.iter().find(|&other| Some(other) != self.cpu)
+    }
+
     /// The benchmark, and how many CPUs ran it.
     pub fn heading(&self) -> String {
         match (self.pair, self.workers) {
@@ -90,6 +95,11 @@ impl<'a> Subject<'a> {
 /// The rows of a run. A comparison of two runs has none: it shows its comparisons instead.
 pub(super) fn own_rows(report: &Report) -> impl Iterator<Item = &Row> {
     report.results().iter().filter(|row| row.side().is_none())
+}
+
+/// The rows of a run, or of the new one of two.
+pub(super) fn latest_rows(report: &Report) -> impl Iterator<Item = &Row> {
+    (report.results().iter()).filter(|row| row.side() != Some("old"))
 }
 
 pub(super) fn own_runs(report: &Report) -> impl Iterator<Item = &ConcurrentRun> {

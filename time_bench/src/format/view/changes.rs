@@ -50,7 +50,7 @@ pub(super) fn footnotes(report: &Report) -> Vec<String> {
     let unlisted = unlisted.map(|pairs| {
         let same = pairs.iter().filter(|c| c.verdict == Verdict::Same).count();
         format!(
-            "{}: of the CPU pairs not listed, {same} are the same and {} unresolved.",
+            "Of the CPU pairs of {} not listed, {same} are the same and {} unresolved.",
             Subject::of_comparison(pairs[0]).id(),
             pairs.len() - same
         )

@@ -25,11 +25,9 @@ pub(in crate::format) fn all(report: &Report) -> Vec<Matrix<'_>> {
 impl<'a> Matrix<'a> {
     fn of(rows: &[&'a Row]) -> Self {
         let subject = Subject::of_row(rows[0]);
-        let placed = rows.iter().filter_map(|&row| {
-            let cpu = row.cpu()?;
-            let partner = row.cpus()?.iter().find(|&other| other != cpu)?;
-            Some(((cpu, partner), row))
-        });
+        let placed = rows
+            .iter()
+            .filter_map(|&row| Some(((row.cpu()?, Subject::of_row(row).partner()?), row)));
         let rows: BTreeMap<_, _> = placed.collect();
         let cpus: BTreeSet<usize> = rows.keys().flat_map(|&(a, b)| [a, b]).collect();
         Self {

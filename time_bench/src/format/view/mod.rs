@@ -11,7 +11,7 @@ pub(super) mod warnings;
 
 use super::subject::own_rows;
 use crate::{CyclesSource, Machine, Report};
-pub(super) use section::{Column, Line, Section, Tone};
+pub(super) use section::{Cell, Column, Line, Section, Tone};
 use warnings::{Group, Marks};
 
 pub(super) struct View {

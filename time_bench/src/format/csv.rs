@@ -1,0 +1,200 @@
+//! One table for a spreadsheet: a line for each row or, between two runs, for each comparison.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::plain;
+use super::subject::{Subject, own_rows, own_runs};
+use crate::{Comparison, ConcurrentRun, Cost, CyclesSource, Estimate, Report, Row};
+
+/// One line's fields with their headings, so that the two cannot get out of step.
+#[derive(Default)]
+struct Line(Vec<(String, String)>);
+
+/// The kinds of warning about each name and step.
+type Kinds<'a> = HashMap<(Option<&'a str>, u64), BTreeSet<&'a str>>;
+
+pub(super) fn render(report: &Report) -> String {
+    let mut kinds = Kinds::new();
+    for warning in report.warnings() {
+        let about = (warning.name(), warning.step());
+        kinds.entry(about).or_default().insert(warning.kind());
+    }
+    match own_rows(report).next() {
+        None if !report.comparisons().is_empty() => comparisons(report, &kinds),
+        _ => results(report, &kinds),
+    }
+}
+
+fn results(report: &Report, kinds: &Kinds) -> String {
+    let events: BTreeSet<_> = own_rows(report)
+        .flat_map(|row| row.counters.keys())
+        .collect();
+    let metrics: BTreeSet<_> = own_rows(report)
+        .flat_map(|row| row.metrics.keys())
+        .collect();
+    let runs: HashMap<_, _> = own_runs(report)
+        .map(|run| ((run.name(), run.step(), Some(run.cpus())), run))
+        .collect();
+    let changes: HashMap<_, _> = (report.comparisons().iter())
+        .map(|c| ((c.name(), c.step(), c.phase(), Some(c.candidate())), c))
+        .collect();
+
+    let line = |row: &Row| {
+        let mut line = Line::default();
+        line.subject(Subject {
+            cpu: row.cpu(),
+            ..Subject::of_row(row)
+        });
+        line.row(row);
+        line.totals(runs.get(&(row.name(), row.step(), row.cpus())).copied());
+        line.change(
+            changes
+                .get(&(row.name(), row.step(), row.phase(), row.arm()))
+                .copied(),
+        );
+        line.warnings(kinds, row.name(), row.step());
+        for name in &events {
+            let event = row.counter(name);
+            line.number(&format!("event:{name}"), event.map(|e| e.per_op.mean));
+            line.number(
+                &format!("counted_share:{name}"),
+                event.map(|e| e.counted_share),
+            );
+        }
+        for name in &metrics {
+            line.median(&format!("metric:{name}"), row.metric(name));
+        }
+        line
+    };
+    table(line(&Row::default()), own_rows(report).map(line))
+}
+
+fn comparisons(report: &Report, kinds: &Kinds) -> String {
+    let line = |comparison: &Comparison| {
+        let mut line = Line::default();
+        let subject = Subject::of_comparison(comparison);
+        let cpu = subject.pair.and_then(|pair| pair.iter().next());
+        line.subject(Subject { cpu, ..subject });
+        line.cost("old", comparison.baseline_cost());
+        line.cost("new", comparison.candidate_cost());
+        line.change(Some(comparison));
+        line.number("clock_sensitivity", comparison.clock_sensitivity());
+        line.warnings(kinds, comparison.name(), comparison.step());
+        line
+    };
+    table(
+        line(&report.comparisons()[0]),
+        report.comparisons().iter().map(line),
+    )
+}
+
+fn table(any: Line, lines: impl Iterator<Item = Line>) -> String {
+    let joined = |fields: Vec<String>| fields.join(",") + "\n";
+    let header = joined(any.0.iter().map(|(heading, _)| text(heading)).collect());
+    let values = |line: Line| joined(line.0.into_iter().map(|(_, value)| value).collect());
+    [header].into_iter().chain(lines.map(values)).collect()
+}
+
+/// A field that no spreadsheet takes for a formula. The csv crate would do only the quoting, for
+/// three more crates in every importer's build.
+fn text(text: &str) -> String {
+    let mut text = plain(text);
+    if text
+        .trim_start()
+        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    {
+        text.insert(0, '\'');
+    }
+    match text.contains([',', ';', '"']) {
+        true => format!("\"{}\"", text.replace('"', "\"\"")),
+        false => text,
+    }
+}
+
+impl Line {
+    fn text(&mut self, heading: &str, value: Option<&str>) {
+        self.0
+            .push((heading.into(), value.map_or(String::new(), text)));
+    }
+
+    fn number(&mut self, heading: &str, value: Option<impl ToString>) {
+        let value = value.map_or(String::new(), |value| value.to_string());
+        self.0.push((heading.into(), value));
+    }
+
+    fn median(&mut self, heading: &str, estimate: Option<Estimate>) {
+        self.number(heading, estimate.map(|estimate| estimate.median));
+    }
+
+    fn estimate(&mut self, heading: &str, estimate: Option<Estimate>) {
+        self.median(heading, estimate);
+        self.number(&format!("{heading}_low"), estimate.map(|e| e.low));
+        self.number(&format!("{heading}_high"), estimate.map(|e| e.high));
+        self.number(&format!("{heading}_mean"), estimate.map(|e| e.mean));
+    }
+
+    fn source(&mut self, heading: &str, source: Option<CyclesSource>) {
+        let name = source.map(|source| match source {
+            CyclesSource::Pmu => "pmu",
+            CyclesSource::Estimated => "estimated",
+        });
+        self.text(heading, name);
+    }
+
+    /// A list of CPUs such as `1-2` would become a date, so there is a count and a partner.
+    fn subject(&mut self, subject: Subject) {
+        self.text("name", Some(subject.name));
+        self.number("step", Some(subject.step));
+        self.number("cpu", subject.cpu);
+        self.text("role", subject.role);
+        self.text("phase", subject.phase);
+        self.text("arm", subject.arm);
+        self.number("workers", subject.workers);
+        self.number("partner", subject.partner());
+    }
+
+    fn row(&mut self, row: &Row) {
+        self.estimate("ns_per_op", row.ns_per_op());
+        self.estimate("tsc_per_op", row.tsc_per_op());
+        self.estimate("cycles_per_op", row.cycles_per_op());
+        self.source("cycles_source", row.cycles_source());
+        self.median("gb_per_s", row.gb_per_s());
+        self.median("elements_per_s", row.elements_per_s());
+        self.median("ipc", row.ipc());
+        let first = row.first_round().and_then(|first| first.per_op(first.ns()));
+        self.number("first_round_ns_per_op", first.filter(|&ns| ns > 0.0));
+        self.number("samples", Some(row.records().len()));
+        self.number("processes", Some(row.processes().count()));
+    }
+
+    fn totals(&mut self, run: Option<&ConcurrentRun>) {
+        self.median("total_ops_per_s", run.and_then(ConcurrentRun::ops_per_s));
+        self.median("total_gb_per_s", run.and_then(ConcurrentRun::gb_per_s));
+        self.median("start_skew_ns", run.and_then(ConcurrentRun::start_skew_ns));
+        self.median("overlap", run.and_then(ConcurrentRun::overlap));
+        self.number("speedup", run.and_then(ConcurrentRun::speedup));
+        self.number("efficiency", run.and_then(ConcurrentRun::efficiency));
+    }
+
+    fn cost(&mut self, side: &str, cost: Cost) {
+        self.median(&format!("{side}_ns_per_op"), cost.ns_per_op());
+        self.median(&format!("{side}_tsc_per_op"), cost.tsc_per_op());
+        self.median(&format!("{side}_cycles_per_op"), cost.cycles_per_op());
+        self.source(&format!("{side}_cycles_source"), cost.cycles_source());
+        self.number(&format!("{side}_processes"), Some(cost.processes()));
+    }
+
+    fn change(&mut self, comparison: Option<&Comparison>) {
+        self.text("baseline", comparison.map(Comparison::baseline));
+        self.estimate("change", comparison.and_then(Comparison::change));
+        self.number("verdict", comparison.map(Comparison::verdict));
+        self.number("by_mean", comparison.map(Comparison::by_mean));
+    }
+
+    fn warnings(&mut self, kinds: &Kinds, name: &str, step: u64) {
+        let about = [(None, 0), (Some(name), 0), (Some(name), step)];
+        let all = about.iter().filter_map(|about| kinds.get(about)).flatten();
+        let all = Vec::from_iter(all.copied().collect::<BTreeSet<_>>());
+        self.text("warnings", Some(&all.join(" ")));
+    }
+}

@@ -1,0 +1,148 @@
+//! The line formats that other tools track: libtest's `bencher`, and Go's for `benchstat`.
+
+use std::collections::HashMap;
+
+use super::number::reach;
+use super::plain;
+use super::repetitions::by_process_or_sample;
+use super::subject::{Subject, latest_rows};
+use crate::analysis::grouped;
+use crate::sys::events::CYCLES;
+use crate::{CyclesSource, Report, Row};
+
+pub(super) fn bencher(report: &Report) -> String {
+    let mut names = Names::default();
+    let line = |row: &Row| {
+        let name = names.unique(word(&Subject::of_row(row).id()) + &parts(row));
+        let ns = row.ns_per_op()?;
+        let (median, range) = (decimal(ns.median), decimal(reach(ns)));
+        Some(format!(
+            "test {name} ... bench: {median} ns/iter (+/- {range})\n"
+        ))
+    };
+    latest_rows(report).filter_map(line).collect()
+}
+
+pub(super) fn benchstat(report: &Report) -> String {
+    let mut text = configuration(report);
+    for side in grouped(report.results(), |&row| row.side()) {
+        text.extend(side[0].side().map(|side| format!("side: {}\n", word(side))));
+        let mut names = Names::default();
+        for row in side {
+            let step = (row.step() != 0).then(|| format!("/step={}", row.step()));
+            let name = capitalised(word(row.name())) + &step.unwrap_or_default() + &parts(row);
+            let name = names.unique(name);
+            for repetition in by_process_or_sample(row) {
+                text.extend(figures(&repetition).map(|all| format!("Benchmark{name} {all}\n")));
+            }
+        }
+    }
+    text
+}
+
+fn configuration(report: &Report) -> String {
+    let arch = report.machine().arch().map(|arch| match arch {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    });
+    let machine = [("goarch", arch), ("cpu", report.machine().cpu_model())];
+    let machine = (machine.into_iter()).filter_map(|(key, value)| Some((key.to_owned(), value?)));
+    let context = report.context().map(|(key, value)| {
+        let key = word(key).replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        (format!("context-{}", key.to_ascii_lowercase()), value)
+    });
+    let line = |(key, value)| format!("{key}: {}\n", plain(value));
+    machine.chain(context).map(line).collect()
+}
+
+/// The iterations, then each value and its unit.
+fn figures(row: &Row) -> Option<String> {
+    let counted = row.cycles_source() == Some(CyclesSource::Pmu);
+    let cycles = if counted {
+        "cycles/op"
+    } else {
+        "estimated-cycles/op"
+    };
+    let fixed = [
+        (Some(row.ns_per_op()?.median), "ns/op"),
+        (row.tsc_per_op().map(|ticks| ticks.median), "ticks/op"),
+        (row.cycles_per_op().map(|cycles| cycles.median), cycles),
+        (row.gb_per_s().map(|rate| rate.median * 1000.0), "MB/s"),
+        (row.elements_per_s().map(|rate| rate.median), "elements/s"),
+    ];
+    let fixed = (fixed.into_iter()).filter_map(|(value, unit)| Some((value?, unit.to_owned())));
+    let events = row.counters().filter(|(name, _)| *name != CYCLES);
+    let events = events.map(|(name, event)| (event.per_op.mean, word(name) + "/op"));
+    let metrics = row
+        .metrics()
+        .map(|(name, metric)| (metric.median, word(name)));
+
+    let mut units = Names::default();
+    let pair = |(value, unit)| format!(" {} {}", decimal(value), units.unique(unit));
+    let pairs: String = fixed.chain(events).chain(metrics).map(pair).collect();
+    let ops: u128 = row.records().iter().map(|r| u128::from(r.ops())).sum();
+    Some(format!("{}{pairs}", ops.max(1)))
+}
+
+/// `/key=value` for all that sets a row apart from the others of its benchmark.
+fn parts(row: &Row) -> String {
+    let subject = Subject::of_row(row);
+    let number = |number: Option<usize>| number.map(|number| number.to_string());
+    let parts = [
+        ("arm", subject.arm.map(word)),
+        (
+            "workers",
+            number(subject.workers.filter(|_| subject.pair.is_none())),
+        ),
+        ("cpu", number(subject.cpu)),
+        ("partner", number(subject.partner())),
+        ("role", subject.role.map(word)),
+        ("phase", subject.phase.map(word)),
+    ];
+    let part = |(key, value): (&str, Option<String>)| Some(format!("/{key}={}", value?));
+    parts.into_iter().filter_map(part).collect()
+}
+
+fn word(text: &str) -> String {
+    match text {
+        "" => "_".into(),
+        _ => plain(text).replace(char::is_whitespace, "_"),
+    }
+}
+
+/// Go's tools expect a capital after `Benchmark`.
+fn capitalised(mut name: String) -> String {
+    match name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        true => name[..1].make_ascii_uppercase(),
+        false => name.insert(0, 'X'),
+    }
+    name
+}
+
+/// Five digits or more, and never an exponent, which github-action-benchmark cannot read.
+fn decimal(value: f64) -> String {
+    let decimals = (4.0 - value.abs().log10().floor()).clamp(0.0, 12.0) as usize;
+    let text = format!("{value:.decimals$}");
+    match decimals {
+        0 => text,
+        _ => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+    }
+}
+
+/// The names given out, and how often each was asked for.
+#[derive(Default)]
+struct Names(HashMap<String, usize>);
+
+impl Names {
+    fn unique(&mut self, mut name: String) -> String {
+        loop {
+            let uses = self.0.entry(name.clone()).or_default();
+            *uses += 1;
+            if *uses == 1 {
+                return name;
+            }
+            name += &format!("#{uses}");
+        }
+    }
+}

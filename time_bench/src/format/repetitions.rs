@@ -1,0 +1,46 @@
+//! A row cut into parts, for formats whose readers want a line for each repetition.
+
+use std::borrow::Cow;
+
+use crate::analysis::row::summarise;
+use crate::stats::blocks;
+use crate::{Record, Row};
+
+/// Enough for benchstat's tests. A line for each short sample would make any drift significant.
+const STRETCHES: usize = 10;
+
+pub(super) fn by_process(row: &Row) -> Vec<Cow<'_, Row>> {
+    match row.processes().count() {
+        0 | 1 => vec![Cow::Borrowed(row)],
+        _ => row.processes().map(|records| part(row, records)).collect(),
+    }
+}
+
+/// The processes or, of a single one, the samples that were asked for or a few long stretches.
+pub(super) fn by_process_or_sample(row: &Row) -> Vec<Cow<'_, Row>> {
+    if row.processes().count() != 1 || row.records.len() == 1 {
+        return by_process(row);
+    }
+    let count = match row.settings.contains_key("samples") {
+        true => row.records.len(),
+        false => STRETCHES,
+    };
+    let stretches = blocks(&row.records, count);
+    stretches.map(|records| part(row, records)).collect()
+}
+
+fn part(row: &Row, records: &[Record]) -> Cow<'static, Row> {
+    let mut part = Row {
+        step: row.step,
+        cpu: row.cpu,
+        cpus: row.cpus.clone(),
+        bytes: row.bytes,
+        elements: row.elements,
+        waits: row.waits,
+        user_mode_only: row.user_mode_only,
+        records: records.to_vec(),
+        ..Row::default()
+    };
+    summarise(&mut part);
+    Cow::Owned(part)
+}
