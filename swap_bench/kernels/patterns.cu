@@ -1,5 +1,5 @@
 // Writes and checks the patterns of src/pattern, byte for byte. Buffers are 16-byte aligned and of
-// any length, and any grid covers them. After a change, run scripts/build-ptx.
+// any length, and any grid of whole warps covers them. After a change, run scripts/build-ptx.
 
 typedef unsigned long long u64;
 
@@ -7,6 +7,7 @@ namespace {
 
 // Accesses that a thread has in flight. The launcher's TILE_BYTES follows it.
 constexpr int kUnroll = 4;
+constexpr unsigned kWarp = 32;
 
 // 0x80 in each byte of `word` that is zero, and 0 in the others.
 __device__ u64 zero_marks(u64 word) {
@@ -139,5 +140,9 @@ extern "C" __global__ void count_zero(const unsigned char* data, u64 len, u64* t
     if (owns_tail()) {
         for (u64 offset = len / 16 * 16; offset < len; offset++) zeros += data[offset] == 0;
     }
-    if (zeros != 0) atomicAdd(total, zeros);
+    // One atomic a warp, since on a cleared buffer one a thread takes far longer than the read.
+    for (unsigned lanes = kWarp / 2; lanes > 0; lanes /= 2) {
+        zeros += __shfl_down_sync(~0u, zeros, lanes);
+    }
+    if (threadIdx.x % kWarp == 0 && zeros != 0) atomicAdd(total, zeros);
 }

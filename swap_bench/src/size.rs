@@ -6,7 +6,6 @@ use std::str::FromStr;
 use bytesize::ByteSize;
 
 pub const MIB: usize = 1 << 20;
-pub const GIB: usize = 1 << 30;
 
 /// Far beyond any memory, yet small enough that rounding it up or multiplying it by a count of
 /// CPUs cannot overflow.
@@ -46,6 +45,8 @@ pub fn rounded(bytes: usize) -> ByteSize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const GIB: usize = 1 << 30;
 
     #[test]
     fn a_printed_size_reads_back_exactly() {

@@ -40,7 +40,16 @@ fn auto_takes_the_gpu_and_shows_where_the_time_goes() {
             "out",
             &["of_pinned_copy", "pin_once_ms", "copy_ms", "unmap_ms"],
         ),
-        ("pinned", "in", &["of_pinned_copy", "map_ms", "copy_ms"]),
+        (
+            "pinned",
+            "in",
+            &[
+                "of_pinned_copy",
+                "pinned_copy_gb_per_s",
+                "map_ms",
+                "copy_ms",
+            ],
+        ),
         ("pinned", "verify", &["of_device_copy"]),
         (
             "naive",
@@ -54,7 +63,7 @@ fn auto_takes_the_gpu_and_shows_where_the_time_goes() {
             "{row}"
         );
     }
-    for phase in ["copy_out", "copy_in", "memset", "device_copy", "count_zero"] {
+    for phase in ["memset", "device_copy", "count_zero"] {
         row(&report, "cuda/reference/1MiB", phase);
     }
 }

@@ -11,7 +11,7 @@ const THREADS: u32 = 256;
 /// What a block covers in one pass: four 16-byte accesses a thread.
 const TILE_BYTES: usize = THREADS as usize * 4 * 16;
 /// Enough to fill any card. The kernels loop over what lies beyond.
-const MOST_BLOCKS: usize = 1 << 16;
+const MOST_BLOCKS: usize = 1 << 14;
 
 pub struct PatternKernels {
     fill_rand: Kernel,

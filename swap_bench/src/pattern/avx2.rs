@@ -6,6 +6,10 @@ use std::arch::x86_64::*;
 use super::{BLOCK, Kind, MULTIPLIER, Pattern, WORD};
 
 const VECTOR: usize = size_of::<__m256i>();
+const CACHE_LINE: usize = 64;
+/// The arithmetic keeps the CPU from running far enough ahead by itself. On Zen 3 this distance
+/// makes verifying a fifth faster, and 1 KiB or 4 KiB gain less.
+const PREFETCH_AHEAD: usize = 2048;
 
 /// Fills as much of the front of `data` as it can, and returns how many bytes that is.
 pub fn fill(pattern: Pattern, data: &mut [u8]) -> usize {
@@ -58,10 +62,17 @@ fn stream<const RAND: bool>(pattern: Pattern, vectors: &mut [__m256i]) {
 fn compare<const RAND: bool>(pattern: Pattern, start: usize, block: &[u8; BLOCK]) -> bool {
     let mut words = Words::<RAND>::new(pattern, start / WORD);
     let mut differences = _mm256_setzero_si256();
-    for vector in block.as_chunks::<VECTOR>().0 {
-        // SAFETY: the array is one vector long, and this load needs no alignment.
-        let found = unsafe { _mm256_loadu_si256(vector.as_ptr().cast()) };
-        differences = _mm256_or_si256(differences, _mm256_xor_si256(found, words.next()));
+    for line in block.as_chunks::<CACHE_LINE>().0 {
+        // SAFETY: a prefetch never faults. Older compilers count this call as unsafe.
+        #[allow(unused_unsafe)]
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().wrapping_add(PREFETCH_AHEAD).cast());
+        }
+        for vector in line.as_chunks::<VECTOR>().0 {
+            // SAFETY: the array is one vector long, and this load needs no alignment.
+            let found = unsafe { _mm256_loadu_si256(vector.as_ptr().cast()) };
+            differences = _mm256_or_si256(differences, _mm256_xor_si256(found, words.next()));
+        }
     }
     _mm256_testz_si256(differences, differences) == 1
 }

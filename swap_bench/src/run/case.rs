@@ -6,6 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use time_bench::{Bench, Recorder, Report};
 
 use super::Args;
+use super::link::Link;
 use super::reference::Rates;
 use super::round::{Finding, Swapper};
 use crate::cuda::Gpu;
@@ -28,7 +29,11 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     /// Refuses a case that cannot work here, before anything is allocated.
     pub fn new(args: &'a Args, gpu: Option<&'a Gpu>, len: usize, options: Options) -> Result<Self> {
-        options.require(gpu, len, args.cpus.as_ref().map_or(1, |cpus| cpus.len()))?;
+        let workers = args.cpus.as_ref().map_or(1, |cpus| cpus.len());
+        match link_on(args, gpu) {
+            Some(_) => options.require_with(gpu, len, workers, Link::memory_for(len))?,
+            None => options.require(gpu, len, workers)?,
+        }
         args.plant
             .map_or(Ok(()), |fault| fault.require(len, options.store))?;
         Ok(Self {
@@ -55,6 +60,10 @@ impl<'a> Case<'a> {
             Size(self.len),
             chunk.unwrap_or_default()
         )
+    }
+
+    pub fn link_on(&self) -> Option<&Gpu> {
+        link_on(self.args, self.gpu)
     }
 
     pub fn count_retry(&self) {
@@ -113,6 +122,11 @@ impl<'a> Case<'a> {
         let mut number = first;
         Ok(bench.run(|rec| next(rec, swapper, &mut number))?)
     }
+}
+
+/// The GPU, if rounds are to be set beside a plain copy. A soak reports no shares.
+fn link_on<'a>(args: &Args, gpu: Option<&'a Gpu>) -> Option<&'a Gpu> {
+    gpu.filter(|_| !args.soak.is_on())
 }
 
 pub struct Soaked<'a> {

@@ -3,6 +3,7 @@
 mod args;
 mod case;
 mod fault;
+mod link;
 mod reference;
 mod round;
 mod subject;
@@ -62,7 +63,6 @@ fn plan<'a>(args: &'a Args, gpu: Option<&'a Gpu>) -> Result<Vec<Case<'a>>> {
                 )?);
             }
         }
-        gpu.map_or(Ok(()), |_| reference::require(len))?;
     }
     if args.wants_one_case() && cases.len() > 1 {
         let names: Vec<_> = cases.iter().map(Case::name).collect();

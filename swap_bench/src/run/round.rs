@@ -6,6 +6,7 @@ use time_bench::Recorder;
 
 use super::Case;
 use super::fault::{FAULTY_ROUND, Fault};
+use super::link::Link;
 use super::subject::{self, DeviceTime, Subject};
 use crate::error::{Error, Result};
 use crate::memory::Origin;
@@ -23,6 +24,7 @@ const WINDOW: usize = 4096;
 pub struct Swapper<'a> {
     case: &'a Case<'a>,
     subject: Box<dyn Subject>,
+    link: Option<Link>,
     seed: u64,
 }
 
@@ -39,6 +41,10 @@ impl<'a> Swapper<'a> {
         Ok(Self {
             case,
             subject,
+            link: case
+                .link_on()
+                .map(|gpu| Link::new(gpu, case.len))
+                .transpose()?,
             seed: case.args.seed ^ ((worker as u64) << 48),
         })
     }
@@ -55,14 +61,19 @@ impl<'a> Swapper<'a> {
         rec.pause();
         self.record_kernel(rec, device_time, "of_memset", rates.memset);
 
+        // Both come before the swap. A pause inside it would let the driver catch up, untimed.
+        let plain_in = self.plain_copy(rec, Link::gb_per_s_in)?;
+        let plain_out = self.plain_copy(rec, Link::gb_per_s_out)?;
         let free_before = self.free_bytes(rec)?;
         let start = begin(rec, "out");
         let costs = self.subject.buffer().swap_out()?;
-        self.end_swap(rec, start, &costs, rates.copy_out);
+        self.end_swap(rec, start, &costs, plain_out);
         let freed = self.free_bytes(rec)? as f64 - free_before as f64;
         rec.metric("freed_mib", freed / MIB as f64);
 
-        soak::sleep(args.idle)?;
+        if !rec.cancelled() {
+            soak::sleep(args.idle)?;
+        }
         if let Some(fault) = fault {
             let earlier = Pattern::new(args.pattern, self.seed, number - 1);
             fault.plant(self.subject.buffer(), self.case.len, earlier)?;
@@ -74,7 +85,7 @@ impl<'a> Swapper<'a> {
         } else {
             self.swap_in()?
         };
-        self.end_swap(rec, start, &costs, rates.copy_in);
+        self.end_swap(rec, start, &costs, plain_in);
 
         begin(rec, "verify");
         let (damage, device_time) = self.subject.verify(pattern)?;
@@ -103,6 +114,16 @@ impl<'a> Swapper<'a> {
         self.subject.buffer().swap_in()
     }
 
+    /// Workers copy at the same time, as they will swap.
+    fn plain_copy(
+        &mut self,
+        rec: &mut Recorder,
+        copy: fn(&mut Link) -> Result<f64>,
+    ) -> Result<Option<f64>> {
+        rec.meet();
+        self.link.as_mut().map(copy).transpose()
+    }
+
     /// Workers share a card, so each reads its gauge only once all have finished the phase.
     fn free_bytes(&mut self, rec: &mut Recorder) -> Result<usize> {
         rec.meet();
@@ -113,6 +134,7 @@ impl<'a> Swapper<'a> {
         let elapsed = start.elapsed();
         rec.pause();
         self.record_share(rec, elapsed, "of_pinned_copy", plain);
+        plain.inspect(|&rate| rec.metric("pinned_copy_gb_per_s", rate));
         costs.record(rec);
     }
 

@@ -3,34 +3,37 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::path::Path;
 
 use super::file::SwapFile;
 use super::gpu::Backup;
-use super::{Cost, Costs};
-use crate::cuda::{Chunk, Gpu, Stream};
+use super::memory_backup::register;
+use super::{Cost, Costs, Options};
+use crate::cuda::{Chunk, Gpu, Registered, Stream};
 use crate::error::Result;
-use crate::memory::{self, HostMemory};
+use crate::memory::Origin;
 
 /// One for the disk and one for the link, since each moves one chunk at a time.
 pub const SLOTS: usize = 2;
 
 pub struct FileBackup {
     file: SwapFile,
-    ring: HostMemory,
+    ring: Registered,
+    origin: Origin,
     slot_len: usize,
     setup: Costs,
 }
 
 impl FileBackup {
-    pub fn new(gpu: &Gpu, len: usize, chunk_len: usize, dir: &Path) -> Result<Self> {
-        let (file, mut setup) = (SwapFile::create(dir, len)?, Costs::default());
+    pub fn new(gpu: &Gpu, len: usize, chunk_len: usize, options: &Options) -> Result<Self> {
+        let (file, mut setup) = (SwapFile::create(&options.dir, len)?, Costs::default());
         let slot_len = whole_pages(chunk_len);
         let ring_len = slot_len * SLOTS.min(len.div_ceil(chunk_len));
-        let ring = setup.time(Cost::PinOnce, || memory::pinned(gpu, ring_len))?;
+        // Our own memory can be in huge pages, which the disk takes in far fewer requests.
+        let (ring, origin) = register(gpu, ring_len, options, &mut setup)?;
         Ok(Self {
             file,
             ring,
+            origin,
             slot_len,
             setup,
         })
@@ -42,7 +45,12 @@ impl Backup for FileBackup {
         let (mut costs, mut chunks) = (self.setup.clone(), chunks.into_iter());
         stream.scope(|queue| {
             let mut copies = VecDeque::new();
-            for (slot, chunk) in self.ring.chunks_mut(self.slot_len).zip(&mut chunks) {
+            for (slot, chunk) in self
+                .ring
+                .chunks_exact_mut(self.slot_len)
+                .take(SLOTS)
+                .zip(&mut chunks)
+            {
                 copies.push_back(queue.copy_out(chunk, slot)?);
             }
             while let Some(copy) = copies.pop_front() {
@@ -61,7 +69,10 @@ impl Backup for FileBackup {
     fn restore(&mut self, stream: &Stream, chunks: Vec<&mut Chunk>) -> Result<Costs> {
         let mut costs = Costs::default();
         stream.scope(|queue| {
-            let (mut unused, mut copies) = (self.ring.chunks_mut(self.slot_len), VecDeque::new());
+            let (mut unused, mut copies) = (
+                self.ring.chunks_exact_mut(self.slot_len).take(SLOTS),
+                VecDeque::new(),
+            );
             for chunk in chunks {
                 let slot = match unused.next() {
                     Some(slot) => slot,
@@ -85,6 +96,10 @@ impl Backup for FileBackup {
 
     fn edit(&mut self, bytes: Range<usize>, edit: &dyn Fn(&mut [u8])) -> Result<()> {
         self.file.edit(bytes, edit)
+    }
+
+    fn host_memory(&self) -> Option<Origin> {
+        Some(self.origin.clone())
     }
 }
 

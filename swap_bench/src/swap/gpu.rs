@@ -38,7 +38,7 @@ impl GpuBuffer {
         let mut memory = VirtualMemory::reserve(gpu, len, options.gpu_chunk())?;
         memory.chunks_mut().try_for_each(Chunk::map)?;
         let backup: Box<dyn Backup> = match options.store {
-            Store::File => Box::new(FileBackup::new(gpu, len, memory.chunk_len(), &options.dir)?),
+            Store::File => Box::new(FileBackup::new(gpu, len, memory.chunk_len(), options)?),
             Store::Naive => Box::new(NaiveBackup::new(gpu, len)),
             _ => Box::new(MemoryBackup::new(gpu, len, options)?),
         };

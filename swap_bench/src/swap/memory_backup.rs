@@ -18,41 +18,54 @@ pub struct MemoryBackup {
 impl MemoryBackup {
     pub fn new(gpu: &Gpu, len: usize, options: &Options) -> Result<Self> {
         let mut setup = Costs::default();
-        if options.store == Store::Pinned {
-            let host = Box::new(setup.time(Cost::PinOnce, || memory::pinned(gpu, len))?);
-            return Ok(Self {
-                host,
-                origin: None,
-                setup,
-            });
-        }
-        let registered = options.store == Store::Registered;
-        // Memory from the driver is pinned, which the pageable store must not be.
-        let gpu_for_chain = registered.then_some(gpu);
-        let request = Request {
-            len,
-            populate: true,
-            address: None,
-            gpu: gpu_for_chain,
+        let (host, origin): (Box<dyn DerefMut<Target = [u8]>>, _) = match options.store {
+            Store::Pinned => (
+                Box::new(setup.time(Cost::PinOnce, || memory::pinned(gpu, len))?),
+                None,
+            ),
+            Store::Registered => {
+                let (host, origin) = register(gpu, len, options, &mut setup)?;
+                (Box::new(host), Some(origin))
+            }
+            _ => {
+                // With no GPU in the request, the chain cannot hand out pinned memory.
+                let request = Request {
+                    len,
+                    populate: true,
+                    ..Request::default()
+                };
+                let (host, refusals) = request.first_of(&options.alloc)?;
+                let origin = Origin::of(&host, &refusals);
+                (Box::new(host), Some(origin))
+            }
         };
-        let mut allocation = Costs::default();
-        let (memory, refusals) =
-            allocation.time(Cost::PinOnce, || request.first_of(&options.alloc))?;
-        let origin = Some(Origin::of(&memory, &refusals));
-        if !registered {
-            return Ok(Self {
-                host: Box::new(memory),
-                origin,
-                setup,
-            });
-        }
-        let host = Box::new(setup.time(Cost::PinOnce, || Registered::new(gpu, memory))?);
         Ok(Self {
             host,
             origin,
-            setup: setup.and(allocation),
+            setup,
         })
     }
+}
+
+/// Memory from the `--alloc` chain, registered with the driver.
+pub fn register(
+    gpu: &Gpu,
+    len: usize,
+    options: &Options,
+    setup: &mut Costs,
+) -> Result<(Registered, Origin)> {
+    let request = Request {
+        len,
+        populate: true,
+        address: None,
+        gpu: Some(gpu),
+    };
+    let (memory, refusals) = setup.time(Cost::PinOnce, || request.first_of(&options.alloc))?;
+    let origin = Origin::of(&memory, &refusals);
+    Ok((
+        setup.time(Cost::PinOnce, || Registered::new(gpu, memory))?,
+        origin,
+    ))
 }
 
 impl Backup for MemoryBackup {

@@ -71,6 +71,17 @@ impl Options {
 
     /// Refuses, before anything is allocated, `count` buffers of `len` bytes that cannot work.
     pub fn require(&self, gpu: Option<&Gpu>, len: usize, count: usize) -> Result<()> {
+        self.require_with(gpu, len, count, 0)
+    }
+
+    /// The same, where on a GPU each has `beside` more bytes on both the device and the host.
+    pub fn require_with(
+        &self,
+        gpu: Option<&Gpu>,
+        len: usize,
+        count: usize,
+        beside: usize,
+    ) -> Result<()> {
         let total = len * count;
         let Some(gpu) = gpu else {
             if self.store != Store::File {
@@ -82,15 +93,19 @@ impl Options {
             memory::require(total, &self.alloc)?;
             return file::require_space(&self.dir, total);
         };
-        gpu.require_memory(total)?;
-        match self.store {
+        gpu.require_memory(total + beside * count)?;
+        let (on_host, chain) = match self.store {
             Store::File => {
-                memory::require(len.min(file_backup::SLOTS * self.gpu_chunk()) * count, &[])?;
-                file::require_space(&self.dir, total)
+                file::require_space(&self.dir, total)?;
+                (
+                    len.min(file_backup::SLOTS * self.gpu_chunk()),
+                    &self.alloc[..],
+                )
             }
-            Store::Registered | Store::Pageable => memory::require(total, &self.alloc),
-            _ => memory::require(total, &[]),
-        }
+            Store::Registered | Store::Pageable => (len, &self.alloc[..]),
+            _ => (len, &[][..]),
+        };
+        memory::require((on_host + beside) * count, chain)
     }
 
     /// The kind and message of a warning, if the swap file would never leave RAM.

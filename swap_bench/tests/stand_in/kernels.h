@@ -1,5 +1,5 @@
 // Enough of CUDA C++ to compile the real kernels for the CPU. Threads run one after another, so
-// atomics work, but barriers, shared memory and warp intrinsics are left undefined.
+// atomics work, but barriers, shared memory and most warp intrinsics are left undefined.
 #pragma once
 
 #include <functional>
@@ -46,6 +46,16 @@ T atomicMin(T* target, std::common_type_t<T> value) {
 template <typename T>
 T atomicMax(T* target, std::common_type_t<T> value) {
     return std::exchange(*target, value > *target ? value : *target);
+}
+
+// Threads run from the last to the first, so the lane above has already left its value.
+inline unsigned shuffles_by_this_thread;
+inline unsigned long long __shfl_down_sync(unsigned, unsigned long long value, unsigned lanes) {
+    static unsigned long long offered[8][32];
+    auto& warp = offered[shuffles_by_this_thread++ % 8];
+    const unsigned lane = threadIdx.x % 32;
+    warp[lane] = value;
+    return lane + lanes < 32 ? warp[lane + lanes] : value;
 }
 
 // A kernel with its arguments copied, as cuLaunchKernel copies them.

@@ -68,7 +68,10 @@ void run_grid(unsigned blocks, unsigned threads, const Launch& launch) {
     gridDim.x = blocks;
     blockDim.x = threads;
     for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
-        for (threadIdx.x = threads; threadIdx.x-- > 0;) launch.run_thread();
+        for (threadIdx.x = threads; threadIdx.x-- > 0;) {
+            shuffles_by_this_thread = 0;
+            launch.run_thread();
+        }
     }
 }
 
