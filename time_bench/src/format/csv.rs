@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::plain;
-use super::subject::{Subject, own_rows, own_runs};
+use super::subject::{Subject, own_rows, runs_by_place};
 use crate::{Comparison, ConcurrentRun, Cost, CyclesSource, Estimate, Report, Row};
 
 /// One line's fields with their headings, so that the two cannot get out of step.
@@ -32,9 +32,7 @@ fn results(report: &Report, kinds: &Kinds) -> String {
     let metrics: BTreeSet<_> = own_rows(report)
         .flat_map(|row| row.metrics.keys())
         .collect();
-    let runs: HashMap<_, _> = own_runs(report)
-        .map(|run| ((run.name(), run.step(), Some(run.cpus())), run))
-        .collect();
+    let runs = runs_by_place(report);
     let changes: HashMap<_, _> = (report.comparisons().iter())
         .map(|c| ((c.name(), c.step(), c.phase(), Some(c.candidate())), c))
         .collect();

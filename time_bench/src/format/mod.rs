@@ -1,6 +1,8 @@
 //! Reports as text, and kernel logs as reports.
 
 mod csv;
+#[cfg(feature = "html")]
+mod html;
 mod kernel;
 mod lines;
 mod markdown;
@@ -101,6 +103,9 @@ impl Report {
             Format::Kernel => kernel::render(self),
             Format::Bencher => lines::bencher(self),
             Format::Benchstat => lines::benchstat(self),
+            #[cfg(feature = "html")]
+            Format::Html => html::render(self),
+            #[cfg(not(feature = "html"))]
             Format::Html => return Err(no_html()),
         })
     }

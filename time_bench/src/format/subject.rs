@@ -1,5 +1,7 @@
 //! What a figure is about, and which of a report's figures are shown.
 
+use std::collections::HashMap;
+
 use crate::{Comparison, ConcurrentRun, CpuSet, Report, RoleSummary, Row};
 
 /// All that tells one result from the others of its report, and stays the same from run to run.
@@ -104,4 +106,12 @@ pub(super) fn latest_rows(report: &Report) -> impl Iterator<Item = &Row> {
 
 pub(super) fn own_runs(report: &Report) -> impl Iterator<Item = &ConcurrentRun> {
     (report.concurrent().iter()).filter(|run| run.side().is_none())
+}
+
+/// Each run by the name, step and CPUs that its rows have.
+pub(super) fn runs_by_place(
+    report: &Report,
+) -> HashMap<(&str, u64, Option<&CpuSet>), &ConcurrentRun> {
+    let placed = own_runs(report).map(|run| ((run.name(), run.step(), Some(run.cpus())), run));
+    placed.collect()
 }

@@ -87,6 +87,11 @@ pub(in crate::format) fn tone(verdict: Verdict) -> Tone {
     }
 }
 
+/// With too few values the interval is only their range, which would pass for a precise one.
+pub(in crate::format) fn interval(comparison: &Comparison) -> Option<Estimate> {
+    comparison.change.filter(|_| comparison.enough_data)
+}
+
 fn is_of_cycles(comparison: &Comparison) -> bool {
     comparison.clock_sensitivity().is_some_and(|s| s >= 0.5)
 }
@@ -106,8 +111,7 @@ fn cells(comparison: &Comparison, with_ticks: bool, with_basis: bool) -> [Option
     let ticks = |side: Cost| median(side.tsc_per_op.filter(|_| with_ticks), count);
     let tone = tone(comparison.verdict);
     let toned = |text| Cell { text, tone };
-    // With too few values the interval is only their range, which would pass for a precise one.
-    let interval = comparison.change.filter(|_| comparison.enough_data);
+    let interval = interval(comparison);
     let basis = match (by_mean, of_cycles) {
         (true, true) => "mean cycles",
         (true, false) => "mean time",

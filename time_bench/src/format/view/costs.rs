@@ -1,18 +1,16 @@
 //! The main table, and the totals of concurrent runs.
 
-use std::collections::HashMap;
-
 use super::section::{Cell, Column, Entry, Section};
 use super::warnings::Marks;
 use crate::analysis::grouped;
 use crate::format::number::{count, digits, share, spread, time};
-use crate::format::subject::{Subject, own_rows, own_runs};
+use crate::format::subject::{Subject, own_rows, own_runs, runs_by_place};
 use crate::{ConcurrentRun, CyclesSource, Estimate, Report, Row};
 
 /// What stands before a count of cycles that no PMU made.
 pub(super) const ESTIMATED: char = '~';
 
-pub(super) fn cycles(value: f64, source: Option<CyclesSource>) -> String {
+pub(in crate::format) fn cycles(value: f64, source: Option<CyclesSource>) -> String {
     match source {
         Some(CyclesSource::Pmu) => count(value),
         _ => format!("{ESTIMATED}{}", count(value)),
@@ -24,9 +22,7 @@ pub(super) fn median(estimate: Option<Estimate>, show: fn(f64) -> String) -> Opt
 }
 
 pub(super) fn per_operation(report: &Report, marks: &Marks) -> Section {
-    let runs: HashMap<_, _> = own_runs(report)
-        .map(|run| ((run.name(), run.step(), Some(run.cpus())), run))
-        .collect();
+    let runs = runs_by_place(report);
     let rows: Vec<&Row> = own_rows(report).filter(|row| !row.is_pairwise()).collect();
     let mut entries = Vec::new();
     for rows in grouped(rows, |&row| (row.name(), row.step(), row.cpus())) {

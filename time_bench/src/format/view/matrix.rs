@@ -42,6 +42,10 @@ impl<'a> Matrix<'a> {
         self.subject.id() + &phase.unwrap_or_default()
     }
 
+    pub fn mark(&self, marks: &Marks) -> Option<String> {
+        marks.on(self.subject.name, self.subject.step)
+    }
+
     pub fn ns(&self, cpu: usize, partner: usize) -> Option<f64> {
         Some(self.rows.get(&(cpu, partner))?.ns_per_op?.median)
     }
@@ -53,7 +57,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// Which role each half shows, if the halves differ.
-    fn roles(&self) -> Option<String> {
+    pub fn roles(&self) -> Option<String> {
         let half = |is_upper: bool| {
             let rows = self.rows.iter().filter(|((a, b), _)| (a < b) == is_upper);
             let roles: BTreeSet<_> = rows.map(|(_, row)| row.role()).collect();
@@ -80,7 +84,7 @@ impl<'a> Matrix<'a> {
                 .map(|&partner| self.ns(cpu, partner).map(show).map(Cell::plain))
                 .collect(),
         };
-        let mark = marks.on(self.subject.name, self.subject.step);
+        let mark = self.mark(marks);
         let title = format!(
             "{}{}:{unit} per operation on the row's CPU, paired with the column's{}",
             self.name(),

@@ -3,7 +3,7 @@
 //! Text here is as users gave it. Each format escapes it in its own way.
 
 pub(super) mod changes;
-mod costs;
+pub(super) mod costs;
 mod extras;
 pub(super) mod matrix;
 mod section;

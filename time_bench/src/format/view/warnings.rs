@@ -1,7 +1,8 @@
 //! Warnings in groups, so that a long run on a noisy machine stays readable.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
+use std::hash::Hash;
 
 use crate::Warning;
 use crate::analysis::grouped;
@@ -17,6 +18,8 @@ pub(in crate::format) struct Group {
     pub message: String,
     /// Names and steps.
     pub benchmarks: Vec<(String, u64)>,
+    /// The same, each with the arm, role or phase that the warning is about.
+    places: Vec<String>,
 }
 
 pub(in crate::format) fn group(warnings: &[Warning]) -> Vec<Group> {
@@ -26,20 +29,46 @@ pub(in crate::format) fn group(warnings: &[Warning]) -> Vec<Group> {
         (warning.kind(), warning.name.is_some(), gist)
     });
     let group = |alike: Vec<&Warning>| {
-        let mut seen = HashSet::new();
+        let places = alike.iter().filter_map(|&warning| {
+            let (id, part) = (id(warning.name()?, warning.step), split(warning).0);
+            Some(match part.strip_suffix(": ") {
+                Some(part) => format!("{id} ({})", part.replace(": ", ", ")),
+                None => id,
+            })
+        });
         let benchmarks = alike.iter().filter_map(|w| Some((w.name.clone()?, w.step)));
         Group {
             kind: alike[0].kind.clone(),
             message: with_ranges(&alike),
-            benchmarks: benchmarks.filter(|b| seen.insert(b.clone())).collect(),
+            benchmarks: distinct(benchmarks),
+            places: distinct(places),
         }
     };
     groups.into_iter().map(group).collect()
 }
 
+fn distinct<T: Clone + Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.filter(|item| seen.insert(item.clone())).collect()
+}
+
+/// The `role push: phase out: ` that a message may start with, and the rest of it.
+fn split(warning: &Warning) -> (&str, &str) {
+    let mut rest = warning.message();
+    for part in ["arm ", "role ", "phase "] {
+        let found = rest
+            .strip_prefix(part)
+            .and_then(|rest| rest.split_once(": "));
+        rest = found
+            .filter(|_| warning.name.is_some())
+            .map_or(rest, |(_, rest)| rest);
+    }
+    warning.message.split_at(warning.message.len() - rest.len())
+}
+
 /// Each keeps the space or bracket that ends it.
 fn words(warning: &Warning) -> impl Iterator<Item = &str> {
-    warning.message.split_inclusive([' ', '('])
+    split(warning).1.split_inclusive([' ', '('])
 }
 
 /// A whole number is an offset, a CPU or a count, of which a range would say nothing.
@@ -70,19 +99,19 @@ fn with_ranges(alike: &[&Warning]) -> String {
 impl fmt::Display for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.kind)?;
-        for (index, (name, step)) in self.benchmarks.iter().take(MAX_LISTED).enumerate() {
+        for (index, place) in self.places.iter().take(MAX_LISTED).enumerate() {
             let before = if index == 0 { " in " } else { ", " };
-            write!(f, "{before}{}", id(name, *step))?;
+            write!(f, "{before}{place}")?;
         }
-        if self.benchmarks.len() > MAX_LISTED {
-            write!(f, " and {} more", self.benchmarks.len() - MAX_LISTED)?;
+        if self.places.len() > MAX_LISTED {
+            write!(f, " and {} more", self.places.len() - MAX_LISTED)?;
         }
         write!(f, ": {}", self.message)
     }
 }
 
 /// The numbers of each benchmark's groups, from 1.
-pub(super) struct Marks<'a>(HashMap<(&'a str, u64), Vec<usize>>);
+pub(in crate::format) struct Marks<'a>(HashMap<(&'a str, u64), Vec<usize>>);
 
 impl<'a> Marks<'a> {
     pub fn of(groups: &'a [Group]) -> Self {
@@ -95,13 +124,20 @@ impl<'a> Marks<'a> {
         Self(marks)
     }
 
-    /// A warning without a step, as `Report::warn` makes, is about every step.
     pub fn on(&self, name: &str, step: u64) -> Option<String> {
-        let steps = [Some(step), (step != 0).then_some(0)].into_iter().flatten();
-        let lists = steps.filter_map(|step| self.0.get(&(name, step)));
-        let mut numbers: Vec<_> = lists.flatten().take(MAX_MARKS + 1).collect();
-        numbers.sort();
-        numbers.dedup();
+        self.on_any(name, [step])
+    }
+
+    /// A warning without a step, as `Report::warn` makes, is about every step.
+    pub fn on_any(&self, name: &str, steps: impl IntoIterator<Item = u64>) -> Option<String> {
+        let lists = steps
+            .into_iter()
+            .chain([0])
+            .filter_map(|step| self.0.get(&(name, step)));
+        let numbers: BTreeSet<_> = lists
+            .flat_map(|list| list.iter().take(MAX_MARKS + 1))
+            .collect();
+        let numbers: Vec<_> = numbers.into_iter().take(MAX_MARKS + 1).collect();
         let mut texts: Vec<String> = numbers.iter().map(ToString::to_string).collect();
         if let Some(surplus) = texts.get_mut(MAX_MARKS) {
             *surplus = "…".into();

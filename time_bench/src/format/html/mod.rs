@@ -1,0 +1,184 @@
+//! One page with charts. It has no script and loads nothing, and maud escapes every text.
+
+mod axis;
+mod bars;
+mod changes;
+mod curves;
+mod heat_map;
+mod phases;
+mod point;
+mod tables;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::plain;
+use super::view::View;
+use super::view::warnings::Marks;
+use crate::Report;
+
+/// How many classes `style.css` has for telling series apart.
+const COLOURS: usize = 8;
+
+struct Chapter {
+    id: &'static str,
+    title: &'static str,
+    guide: &'static str,
+    cards: Vec<Markup>,
+}
+
+pub(super) fn render(report: &Report) -> String {
+    let view = View::of(report);
+    let chapters = chapters(report, &Marks::of(&view.warnings));
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'";
+                title { "time_bench report" }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                (header(&view, &chapters))
+                @for chapter in &chapters {
+                    section id=(chapter.id) {
+                        h2 { (chapter.title) }
+                        p.quiet { (chapter.guide) }
+                        div.cards { @for card in &chapter.cards { (card) } }
+                    }
+                }
+                (warnings(&view))
+                section #tables {
+                    h2 { "Tables" }
+                    @for section in &view.sections { (tables::table(section)) }
+                    @if view.sections.is_empty() { p { "No results." } }
+                }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn chapters(report: &Report, marks: &Marks) -> Vec<Chapter> {
+    let points = point::summaries(report);
+    let chapter = |id, title, guide, cards| Chapter {
+        id,
+        title,
+        guide,
+        cards,
+    };
+    let mut chapters = vec![
+        chapter(
+            "changes",
+            "Comparisons",
+            "The change in cost per operation, with its interval. Left of the line is faster.",
+            changes::cards(report, marks),
+        ),
+        chapter(
+            "phases",
+            "Phases",
+            "The median time of each phase.",
+            phases::cards(&points, marks),
+        ),
+        chapter(
+            "costs",
+            "Cost per operation",
+            "A bar is the median time, and its whisker the 95% interval. The small histogram \
+             shows the samples from 0.7 to 2 times the median, with those beyond at its ends.",
+            bars::families(&points, marks),
+        ),
+        chapter(
+            "cpus",
+            "Per CPU",
+            "Each worker's median time per operation, with its 95% interval.",
+            bars::large_runs(report, marks),
+        ),
+        chapter(
+            "sweeps",
+            "Sweeps",
+            "The median at each step, with its 95% interval.",
+            curves::sweeps(&points, marks),
+        ),
+        chapter(
+            "scaling",
+            "Scaling",
+            "Total throughput over that of one worker. The dashed line is perfect scaling.",
+            curves::scaling(report, marks),
+        ),
+        chapter(
+            "pairs",
+            "CPU pairs",
+            "The median time per operation on the row's CPU, paired with the column's.",
+            heat_map::cards(report, marks),
+        ),
+    ];
+    chapters.retain(|chapter| !chapter.cards.is_empty());
+    chapters
+}
+
+fn header(view: &View, chapters: &[Chapter]) -> Markup {
+    html! {
+        header {
+            h1 { "time_bench report" }
+            dl {
+                @for (name, value) in &view.facts { dt { (plain(name)) } dd { (plain(value)) } }
+            }
+            @for note in &view.footnotes { p.quiet { (plain(note)) } }
+            nav {
+                @for chapter in chapters { a href={ "#" (chapter.id) } { (chapter.title) } }
+                @if !view.warnings.is_empty() {
+                    a.mark href="#warnings" { "Warnings (" (view.warnings.len()) ")" }
+                }
+                a href="#tables" { "Tables" }
+            }
+        }
+    }
+}
+
+fn warnings(view: &View) -> Markup {
+    html! {
+        @if !view.warnings.is_empty() {
+            section #warnings {
+                h2 { "Warnings" }
+                ol { @for group in &view.warnings { li { (plain(&group.to_string())) } } }
+            }
+        }
+    }
+}
+
+/// A name, and a link to its warnings.
+fn label(name: &str, mark: Option<&str>) -> Markup {
+    html! {
+        (plain(name))
+        @if let Some(mark) = mark { " " a.mark href="#warnings" { (mark) } }
+    }
+}
+
+fn card(title: Markup, content: Markup) -> Markup {
+    html! { figure { figcaption { (title) } (content) } }
+}
+
+fn colour(series: usize) -> String {
+    format!("c{}", series % COLOURS)
+}
+
+fn legend(entries: impl IntoIterator<Item = (usize, String)>) -> Markup {
+    html! {
+        p.legend {
+            @for (series, name) in entries {
+                span { i class=(colour(series)) {} (plain(&name)) } " "
+            }
+        }
+    }
+}
+
+/// A coordinate, to the digits that a screen can show.
+fn at(place: f64) -> String {
+    format!("{:.1}", if place.is_finite() { place } else { 0.0 })
+}
+
+fn percent(share: f64) -> String {
+    at(100.0 * share.clamp(0.0, 1.0)) + "%"
+}

@@ -1,0 +1,79 @@
+//! What the charts draw: the cost of a row, or of all the workers of a role.
+
+use crate::analysis::grouped;
+use crate::format::subject::{Subject, own_rows, runs_by_place};
+use crate::format::view::costs::cycles;
+use crate::{ConcurrentRun, Estimate, Report, RoleSummary, Row};
+
+pub(super) struct Point<'a> {
+    pub subject: Subject<'a>,
+    pub ns: Option<Estimate>,
+    pub gb_per_s: Option<Estimate>,
+    /// With its mark, if estimated.
+    pub cycles: Option<String>,
+    pub rows: Vec<&'a Row>,
+}
+
+impl<'a> Point<'a> {
+    pub fn of_row(row: &'a Row) -> Self {
+        Self {
+            subject: Subject::of_row(row),
+            ns: row.ns_per_op,
+            gb_per_s: row.gb_per_s,
+            cycles: row
+                .cycles_per_op
+                .map(|c| cycles(c.median, row.cycles_source)),
+            rows: vec![row],
+        }
+    }
+
+    fn of_role(run: &'a ConcurrentRun, role: &'a RoleSummary, rows: Vec<&'a Row>) -> Self {
+        Self {
+            subject: Subject::of_role(run, role),
+            ns: role.ns_per_op,
+            gb_per_s: role.gb_per_s,
+            cycles: role
+                .cycles_per_op
+                .map(|c| cycles(c.median, role.cycles_source)),
+            rows,
+        }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.subject.phase.is_none()
+    }
+}
+
+/// A point for each single row, and for each role and phase of a concurrent run.
+pub(super) fn summaries(report: &Report) -> Vec<Point<'_>> {
+    let runs = runs_by_place(report);
+    let rows = own_rows(report).filter(|row| !row.is_pairwise());
+    let mut points = Vec::new();
+    for rows in grouped(rows, |&row| (row.name(), row.step(), row.cpus())) {
+        let Some(run) = runs.get(&(rows[0].name(), rows[0].step(), rows[0].cpus())) else {
+            points.extend(rows.into_iter().map(Point::of_row));
+            continue;
+        };
+        // Both are in the order of first appearance.
+        let roles = grouped(rows, |&row| (row.role(), row.phase()));
+        let roles = run.roles().iter().zip(roles);
+        points.extend(roles.map(|(role, rows)| Point::of_role(run, role, rows)));
+    }
+    points
+}
+
+/// What comes before the first `/`. Names without one are a family together.
+pub(super) fn family(name: &str) -> &str {
+    name.split_once('/').map_or("", |(family, _)| family)
+}
+
+/// The whole path on one line, less the family that its card names.
+pub(super) fn short_name(path: &[String], family: &str) -> String {
+    let name = path.join(" ");
+    let rest = name
+        .strip_prefix(family)
+        .and_then(|rest| rest.strip_prefix('/'));
+    rest.filter(|_| !family.is_empty())
+        .unwrap_or(&name)
+        .to_owned()
+}
