@@ -34,27 +34,22 @@ fn auto_takes_the_gpu_and_shows_where_the_time_goes() {
     .json();
     assert!(report.to_string().contains("cuda:0, test stand-in"));
     for (store, phase, metrics) in [
-        ("pinned", "fill", &["of_memset"][..]),
+        ("pinned", "fill", &["share_of_plain"][..]),
         (
             "pinned",
             "out",
-            &["of_pinned_copy", "pin_once_ms", "copy_ms", "unmap_ms"],
+            &["share_of_plain", "pin_once_ms", "copy_ms", "unmap_ms"],
         ),
         (
             "pinned",
             "in",
-            &[
-                "of_pinned_copy",
-                "pinned_copy_gb_per_s",
-                "map_ms",
-                "copy_ms",
-            ],
+            &["share_of_plain", "plain_gb_per_s", "map_ms", "copy_ms"],
         ),
-        ("pinned", "verify", &["of_device_copy"]),
+        ("pinned", "verify", &["share_of_plain"]),
         (
             "naive",
             "out",
-            &["of_pinned_copy", "pin_ms", "copy_ms", "unmap_ms"],
+            &["share_of_plain", "pin_ms", "copy_ms", "unmap_ms"],
         ),
     ] {
         let row = row(&report, &format!("cuda/{store}/1MiB"), phase);

@@ -42,7 +42,7 @@ fn every_phase_is_timed_and_the_pages_are_given_back() {
     let out = row(&report, "host/file/4MiB", "out");
     assert_eq!(metric(out, "freed_mib"), Some(4.0));
     assert!(metric(out, "io_ms").is_some() && metric(out, "unmap_ms").is_some());
-    assert_eq!(metric(out, "of_pinned_copy"), None);
+    assert_eq!(metric(out, "share_of_plain"), None);
 }
 
 #[test]

@@ -72,6 +72,22 @@ fn a_bad_round_is_logged_and_the_soak_goes_on() {
 }
 
 #[test]
+fn with_cpus_a_mismatch_names_its_cpu() {
+    let (soak, cpus) = (
+        Soak::new(),
+        time_bench::CpuSet::allowed().unwrap().first(1).unwrap(),
+    );
+    let command = soak.command(
+        swap_bench,
+        &format!("--soak 1h --plant stale --cpus {cpus}"),
+    );
+    assert_eq!(soak.stop_after(command, 3, Signal::TERM).code, Some(1));
+    let mismatches = &log_lines(&soak.log)[1]["first_mismatches"];
+    assert_eq!(mismatches.as_array().unwrap().len(), 8);
+    assert_eq!(mismatches[0]["cpu"], cpus.iter().next().unwrap());
+}
+
+#[test]
 fn ctrl_c_between_rounds_ends_with_totals() {
     let soak = Soak::new();
     let ran = soak.stop_after(

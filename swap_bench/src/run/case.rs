@@ -1,8 +1,9 @@
 //! One store, size and chunk, run through time_bench: measured, or soaked.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{OnceLock, mpsc};
 
+use serde::Serialize;
 use time_bench::{Bench, Recorder, Report};
 
 use super::Args;
@@ -143,35 +144,49 @@ impl<'a> Soaked<'a> {
     }
 }
 
-impl Workload for Soaked<'_> {
-    type Mismatch = Mismatch;
+/// A mismatch in the log. With `--cpus` it names the worker's, which may be the faulty one.
+#[derive(Serialize)]
+pub struct LoggedMismatch {
+    #[serde(flatten)]
+    mismatch: Mismatch,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cpu: Option<usize>,
+}
 
-    fn round(&mut self, bench: Bench, number: u64) -> Result<Round<Mismatch>> {
-        let findings = Mutex::new(Vec::<Finding>::new());
-        let report = self
-            .case
-            .run(bench, &mut self.swapper, number, |rec, swapper, number| {
-                let finding = swapper.round(rec, number)?;
-                findings
-                    .lock()
-                    .expect("nothing panics under this lock")
-                    .extend(finding);
-                Ok(())
-            })?;
-        let findings = findings
-            .into_inner()
-            .expect("nothing panics under this lock");
-        Ok(Round {
+impl Workload for Soaked<'_> {
+    type Mismatch = LoggedMismatch;
+
+    fn round(&mut self, bench: Bench, number: u64) -> Result<Round<LoggedMismatch>> {
+        let (case, (found, findings)) = (self.case, mpsc::channel());
+        let report = case.run(bench, &mut self.swapper, number, |rec, swapper, number| {
+            if let Some(finding) = swapper.round(rec, number)? {
+                let cpu = case.args.cpus.is_some().then(|| rec.cpu());
+                found
+                    .send((finding, cpu))
+                    .expect("the receiver outlives the run");
+            }
+            Ok(())
+        })?;
+        let mut round = Round {
             report,
-            errors: findings
-                .iter()
-                .map(|finding| finding.damage.wrong_bytes)
-                .sum(),
-            first_mismatches: findings
+            errors: 0,
+            first_mismatches: Vec::new(),
+        };
+        for (
+            Finding {
+                damage,
+                first_mismatches,
+            },
+            cpu,
+        ) in findings.try_iter()
+        {
+            round.errors += damage.wrong_bytes;
+            let logged = first_mismatches
                 .into_iter()
-                .flat_map(|found| found.first_mismatches)
-                .collect(),
-        })
+                .map(|mismatch| LoggedMismatch { mismatch, cpu });
+            round.first_mismatches.extend(logged);
+        }
+        Ok(round)
     }
 
     fn reload(&mut self) -> Result<()> {

@@ -59,7 +59,7 @@ impl<'a> Swapper<'a> {
         rec.phase("fill");
         let device_time = self.subject.fill(pattern)?;
         rec.pause();
-        self.record_kernel(rec, device_time, "of_memset", rates.memset);
+        self.record_kernel(rec, device_time, rates.memset);
 
         // Both come before the swap. A pause inside it would let the driver catch up, untimed.
         let plain_in = self.plain_copy(rec, Link::gb_per_s_in)?;
@@ -89,7 +89,7 @@ impl<'a> Swapper<'a> {
 
         begin(rec, "verify");
         let (damage, device_time) = self.subject.verify(pattern)?;
-        self.record_kernel(rec, device_time, "of_device_copy", rates.device_copy);
+        self.record_kernel(rec, device_time, rates.device_copy);
         rec.stop(1);
         if let Some(Origin {
             method,
@@ -133,24 +133,23 @@ impl<'a> Swapper<'a> {
     fn end_swap(&self, rec: &mut Recorder, start: Instant, costs: &Costs, plain: Option<f64>) {
         let elapsed = start.elapsed();
         rec.pause();
-        self.record_share(rec, elapsed, "of_pinned_copy", plain);
-        plain.inspect(|&rate| rec.metric("pinned_copy_gb_per_s", rate));
+        self.record_share(rec, elapsed, plain);
         costs.record(rec);
     }
 
-    fn record_kernel(&self, rec: &mut Recorder, time: DeviceTime, share: &str, of: Option<f64>) {
+    fn record_kernel(&self, rec: &mut Recorder, time: DeviceTime, plain: Option<f64>) {
         if let Some(elapsed) = time {
             rec.set_elapsed(elapsed);
-            self.record_share(rec, elapsed, share, of);
+            self.record_share(rec, elapsed, plain);
         }
     }
 
-    fn record_share(&self, rec: &mut Recorder, elapsed: Duration, name: &str, of: Option<f64>) {
-        if let Some(gb_per_s) = of.filter(|_| !elapsed.is_zero()) {
-            rec.metric(
-                name,
-                self.case.len as f64 / elapsed.as_nanos() as f64 / gb_per_s,
-            );
+    /// Sets the phase beside the rate of the driver's nearest plain operation.
+    fn record_share(&self, rec: &mut Recorder, elapsed: Duration, plain: Option<f64>) {
+        if let Some(plain) = plain.filter(|_| !elapsed.is_zero()) {
+            let gb_per_s = self.case.len as f64 / elapsed.as_nanos() as f64;
+            rec.metric("plain_gb_per_s", plain);
+            rec.metric("share_of_plain", gb_per_s / plain);
         }
     }
 
