@@ -69,15 +69,14 @@ pub(super) fn reach(estimate: Estimate) -> f64 {
     side.max(0.0)
 }
 
-/// The interval's reach, rounded up. `None` if it has no width, as with one sample.
-pub(super) fn spread(estimate: Estimate) -> Option<String> {
-    let side = reach(estimate);
-    let tenths = (1000.0 * side / estimate.median.abs() - 1e-9).ceil();
-    (side > 0.0).then(|| match tenths {
-        ..100.0 => format!("±{:.1}%", tenths.max(1.0) / 10.0),
+/// The interval's reach, rounded up.
+pub(super) fn spread(estimate: Estimate) -> String {
+    let tenths = (1000.0 * reach(estimate) / estimate.median.abs() - 1e-9).ceil();
+    match tenths {
+        ..100.0 => format!("±{:.1}%", tenths.abs() / 10.0),
         ..=9990.0 => format!("±{:.0}%", (tenths / 10.0).ceil()),
         _ => ">999%".into(),
-    })
+    }
 }
 
 /// A fraction of the baseline: `+1.01%`, or a factor where a percentage would be hard to read.
@@ -130,10 +129,10 @@ mod tests {
                 mean: 100.0,
             })
         };
-        assert_eq!(around_100(99.999, 100.0).unwrap(), "±0.1%");
-        assert_eq!(around_100(99.0, 102.01).unwrap(), "±2.1%");
-        assert_eq!(around_100(50.0, 101.0).unwrap(), "±50%");
-        assert_eq!(around_100(100.0, 100.0), None);
+        assert_eq!(around_100(99.999, 100.0), "±0.1%");
+        assert_eq!(around_100(99.0, 102.01), "±2.1%");
+        assert_eq!(around_100(50.0, 101.0), "±50%");
+        assert_eq!(around_100(100.0, 100.0), "±0.0%");
     }
 
     #[test]

@@ -248,3 +248,20 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
     let lines = textwrap::wrap(&text, options);
     lines.into_iter().map(String::from).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::synthetic::run;
+
+    #[test]
+    fn colour_changes_nothing_but_the_colour() {
+        let mut report = Report::between(run(6, 10.0), run(6, 20.0)).unwrap();
+        report.warn(Some("work"), "kind", "message");
+        let coloured = render(&report, true);
+        assert!(coloured.contains("\x1b[31mslower\x1b[0m") && coloured.contains("\x1b[33m[1]"));
+        let without_code = |part: &str| part.split_once('m').unwrap().1.to_owned();
+        let stripped: String = coloured.split('\x1b').skip(1).map(without_code).collect();
+        assert_eq!(stripped, report.to_string());
+    }
+}

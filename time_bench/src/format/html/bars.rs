@@ -72,7 +72,7 @@ pub(super) fn list(points: &[&Point], family: &str, marks: &Marks) -> Markup {
 
 /// One wild interval must not flatten every bar, so a whisker may run off the end.
 fn scale(estimates: impl Iterator<Item = Estimate>) -> f64 {
-    estimates.fold(0.0, |most, ns| most.max(ns.high.min(2.0 * ns.median)))
+    estimates.fold(0.0, |most, ns| most.max(ns.high.min(1.25 * ns.median)))
 }
 
 fn described(point: &Point, ns: Estimate) -> String {

@@ -28,7 +28,7 @@ struct Chapter {
 
 pub(super) fn render(report: &Report) -> String {
     let view = View::of(report);
-    let chapters = chapters(report, &Marks::of(&view.warnings));
+    let chapters = chapters(report, &Marks::of(&view.warnings, report));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -77,17 +77,17 @@ fn chapters(report: &Report, marks: &Marks) -> Vec<Chapter> {
             changes::cards(report, marks),
         ),
         chapter(
-            "phases",
-            "Phases",
-            "The median time of each phase.",
-            phases::cards(&points, marks),
-        ),
-        chapter(
             "costs",
             "Cost per operation",
             "A bar is the median time, and its whisker the 95% interval. The small histogram \
              shows the samples from 0.7 to 2 times the median, with those beyond at its ends.",
             bars::families(&points, marks),
+        ),
+        chapter(
+            "phases",
+            "Phases",
+            "The median time of each phase.",
+            phases::cards(&points, marks),
         ),
         chapter(
             "cpus",

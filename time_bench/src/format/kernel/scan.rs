@@ -92,11 +92,15 @@ fn unquoted(text: &str) -> (String, Vec<usize>) {
         let is_broken = (73..=76).contains(&line.len()) && !line.ends_with("==");
         let soft = line.strip_suffix('=').filter(|_| is_broken);
         let line = soft.unwrap_or(line.trim_end().trim_end_matches("=20"));
-        clean += if continues {
+        let line = if continues {
             line
         } else {
             line.trim_start_matches(is_margin)
         };
+        clean.extend(
+            line.chars()
+                .map(|c| if c.is_whitespace() { ' ' } else { c }),
+        );
         continues = soft.is_some();
         clean += if continues { "" } else { "\n" };
     }
@@ -198,7 +202,7 @@ fn without_prefixes(line: &str) -> &str {
     let after = |line, tag| str::rsplit_once(line, tag).map_or(line, |(_, rest)| rest);
     let mut rest = tags.into_iter().fold(line, after);
     loop {
-        rest = rest.trim_start_matches([' ', '\t', '-', '+', '*', '#']);
+        rest = rest.trim_start_matches([' ', '-', '+', '*', '#']);
         match rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             Some((_timestamp, after)) => rest = after,
             None => return rest,

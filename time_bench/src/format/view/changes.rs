@@ -8,8 +8,10 @@ use crate::format::number::{change, count, time};
 use crate::format::subject::Subject;
 use crate::{Comparison, Cost, Estimate, Report, Verdict};
 
-/// Of more pairs than this in one benchmark, only those that changed are listed.
+/// Of more pairs than this in one benchmark, those with a verdict of change are listed, and the
+/// few with the largest changes.
 const MAX_PAIRS: usize = 12;
+const LARGEST_PAIRS: usize = 4;
 
 pub(super) fn section(report: &Report, marks: &Marks) -> Section {
     // A kernel log has no cycles, and its readers go by ticks.
@@ -31,13 +33,18 @@ pub(super) fn section(report: &Report, marks: &Marks) -> Section {
 
 /// The comparisons worth a line, and the rest.
 pub(in crate::format) fn listed(report: &Report) -> (Vec<&Comparison>, Vec<&Comparison>) {
+    let size = |c: &Comparison| c.change().map_or(0.0, |by| by.median.abs());
     let (mut listed, mut rest) = (Vec::new(), Vec::new());
-    for benchmark in grouped(report.comparisons(), |&c| (c.name(), c.step())) {
-        for &comparison in &benchmark {
-            let is_crowded = comparison.pair().is_some() && benchmark.len() > MAX_PAIRS;
-            match comparison.verdict() {
-                Verdict::Same | Verdict::Unresolved if is_crowded => rest.push(comparison),
-                _ => listed.push(comparison),
+    for mut benchmark in grouped(report.comparisons(), |&c| (c.name(), c.step())) {
+        let is_crowded = benchmark[0].pair().is_some() && benchmark.len() > MAX_PAIRS;
+        if is_crowded {
+            benchmark.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        }
+        for (rank, comparison) in benchmark.into_iter().enumerate() {
+            let changed = matches!(comparison.verdict(), Verdict::Slower | Verdict::Faster);
+            match is_crowded && !changed && rank >= LARGEST_PAIRS {
+                true => rest.push(comparison),
+                false => listed.push(comparison),
             }
         }
     }

@@ -28,7 +28,9 @@ pub(super) fn per_operation(report: &Report, marks: &Marks) -> Section {
     for rows in grouped(rows, |&row| (row.name(), row.step(), row.cpus())) {
         let (name, step) = (rows[0].name(), rows[0].step());
         let run = runs.get(&(name, step, rows[0].cpus()));
-        let summaries = run.into_iter().flat_map(|run| role_averages(run));
+        let summaries = run
+            .into_iter()
+            .flat_map(|run| role_averages(run, is_sampled(rows[0])));
         let all = rows.iter().map(|row| row_entry(row)).chain(summaries);
         entries.extend(all.map(|entry| Entry {
             mark: marks.on(name, step),
@@ -55,12 +57,12 @@ fn row_entry(row: &Row) -> Entry {
         median(row.gb_per_s, digits),
         median(row.elements_per_s, count),
     ];
-    let cells = cost_cells(costs, row.cycles_source).into_iter();
+    let cells = cost_cells(costs, row.cycles_source, is_sampled(row)).into_iter();
     Entry::new(Subject::of_row(row).path(), cells.chain(rates))
 }
 
 /// A role of one worker needs no summary. A role's rate is a sum, so it goes with the totals.
-fn role_averages(run: &ConcurrentRun) -> impl Iterator<Item = Entry> {
+fn role_averages(run: &ConcurrentRun, sampled: bool) -> impl Iterator<Item = Entry> {
     let shared = run.roles().iter().filter(|role| role.workers() > 1);
     shared.map(move |role| {
         let label = format!("average {}", role.role().unwrap_or("worker"));
@@ -69,19 +71,29 @@ fn role_averages(run: &ConcurrentRun) -> impl Iterator<Item = Entry> {
             ..Subject::of_role(run, role)
         };
         let costs = [role.cycles_per_op, role.tsc_per_op, role.ns_per_op];
-        let cells = cost_cells(costs, role.cycles_source).into_iter();
+        let cells = cost_cells(costs, role.cycles_source, sampled).into_iter();
         Entry::new(subject.path(), cells.chain([None, None]))
     })
 }
 
-fn cost_cells(costs: [Option<Estimate>; 3], source: Option<CyclesSource>) -> [Option<Cell>; 6] {
+/// One sample has no interval.
+fn is_sampled(row: &Row) -> bool {
+    row.records().len() != 1
+}
+
+fn cost_cells(
+    costs: [Option<Estimate>; 3],
+    source: Option<CyclesSource>,
+    sampled: bool,
+) -> [Option<Cell>; 6] {
+    let interval = |cost: Option<Estimate>| cost.filter(|_| sampled).map(spread).map(Cell::quiet);
     let [core, ticks, ns] = costs;
     [
         core.map(|core| Cell::plain(cycles(core.median, source))),
-        core.and_then(spread).map(Cell::quiet),
+        interval(core),
         median(ticks, count),
         median(ns, time),
-        ns.and_then(spread).map(Cell::quiet),
+        interval(ns),
         ns.map(|ns| Cell::plain(time(ns.mean))),
     ]
 }

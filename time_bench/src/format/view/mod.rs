@@ -26,7 +26,7 @@ pub(super) struct View {
 impl View {
     pub fn of(report: &Report) -> Self {
         let warnings = warnings::group(report.warnings());
-        let marks = Marks::of(&warnings);
+        let marks = Marks::of(&warnings, report);
         let mut sections = vec![costs::per_operation(report, &marks), costs::totals(report)];
         sections.extend(matrix::all(report).iter().map(|m| m.section(&marks)));
         sections.extend(extras::events(report));

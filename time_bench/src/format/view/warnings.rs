@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::hash::Hash;
 
-use crate::Warning;
 use crate::analysis::grouped;
 use crate::report::id;
+use crate::report::warning::FAILED;
+use crate::{Report, Row, Warning};
 
 /// The rest are found by their marks.
 const MAX_LISTED: usize = 4;
@@ -98,27 +99,36 @@ fn with_ranges(alike: &[&Warning]) -> String {
 
 impl fmt::Display for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // These have no row to carry a mark.
+        let listed = match [FAILED, "skipped"].contains(&&*self.kind) {
+            true => usize::MAX,
+            false => MAX_LISTED,
+        };
         write!(f, "{}", self.kind)?;
-        for (index, place) in self.places.iter().take(MAX_LISTED).enumerate() {
+        for (index, place) in self.places.iter().take(listed).enumerate() {
             let before = if index == 0 { " in " } else { ", " };
             write!(f, "{before}{place}")?;
         }
-        if self.places.len() > MAX_LISTED {
-            write!(f, " and {} more", self.places.len() - MAX_LISTED)?;
+        if self.places.len() > listed {
+            write!(f, " and {} more", self.places.len() - listed)?;
         }
         write!(f, ": {}", self.message)
     }
 }
 
 /// The numbers of each benchmark's groups, from 1.
-pub(in crate::format) struct Marks<'a>(HashMap<(&'a str, u64), Vec<usize>>);
+pub(in crate::format) struct Marks<'a>(HashMap<(&'a str, Option<u64>), Vec<usize>>);
 
 impl<'a> Marks<'a> {
-    pub fn of(groups: &'a [Group]) -> Self {
+    /// `Report::warn` gives no step. Unless a row has none either, that means every step.
+    pub fn of(groups: &'a [Group], report: &Report) -> Self {
+        let stepless = report.results().iter().filter(|row| row.step() == 0);
+        let stepless: HashSet<&str> = stepless.map(Row::name).collect();
         let mut marks: HashMap<_, Vec<usize>> = HashMap::new();
         for (number, group) in (1..).zip(groups) {
             for (name, step) in &group.benchmarks {
-                marks.entry((&**name, *step)).or_default().push(number);
+                let step = (*step != 0 || stepless.contains(&**name)).then_some(*step);
+                marks.entry((&**name, step)).or_default().push(number);
             }
         }
         Self(marks)
@@ -128,11 +138,11 @@ impl<'a> Marks<'a> {
         self.on_any(name, [step])
     }
 
-    /// A warning without a step, as `Report::warn` makes, is about every step.
     pub fn on_any(&self, name: &str, steps: impl IntoIterator<Item = u64>) -> Option<String> {
         let lists = steps
             .into_iter()
-            .chain([0])
+            .map(Some)
+            .chain([None])
             .filter_map(|step| self.0.get(&(name, step)));
         let numbers: BTreeSet<_> = lists
             .flat_map(|list| list.iter().take(MAX_MARKS + 1))
