@@ -1,0 +1,179 @@
+//! The table.
+
+use serde_json::json;
+use textwrap::core::display_width;
+use time_bench::Report;
+
+use crate::samples::*;
+
+#[test]
+fn a_plain_run_has_only_the_columns_and_notes_that_it_needs() {
+    let rows = vec![row("add", 0.3125, json!({})), row("sort", 1.5e6, json!({}))];
+    let expected = "\
+Cost per operation: the median ± its 95% interval, and the mean time
+benchmark  cycles/op     ±  ticks/op   time/op     ±      mean
+add           ~1.250 ±1.0%     0.625  0.312 ns ±1.0%  0.312 ns
+sort         ~6.000M ±1.0%    3.000M  1.500 ms ±1.0%  1.500 ms
+
+machine: Made-up CPU, 128 CPUs
+~ Cycles are estimated from a reference chain, not counted: no PMU here; use bare metal.
+";
+    assert_eq!(report(rows).to_string(), expected);
+}
+
+#[test]
+fn every_kind_of_figure_is_shown() {
+    let table = varied().to_string();
+    let sections: Vec<&str> = table.split("\n\n").collect();
+    let expected = [
+        (0, "counted 8.000 ±0.0% 4.000 2.000 ns ±1.0% 2.000 ns - -"),
+        (0, "x [1] ~6000 ±1.0% 3000 1.500 µs ±1.0% 1.500 µs - 2.000M"),
+        (0, "swap - - 4.000G 2.000 s ±1.0% 2.000 s 0.500 -"),
+        (0, "cpu 1 ~44.00 ±1.0% 22.00 11.00 ns"),
+        (0, "average worker ~42.00 ±1.0% 21.00 10.50 ns"),
+        (1, "lock ×2 0-1 181.8M 0 ns 90.9% 1.82× 90.9%"),
+        (2, "1 20.00 - 20.00"),
+        (3, "counted 2.500 20.00 0.00300 (50% counted)"),
+        (4, "x 12.50"),
+        (5, "swap 4.000 s 0.250 7.500"),
+        (6, "base → x 10.00 ns 20.00 ns +100% +98.0% to +102% slower"),
+    ];
+    for (section, start) in expected {
+        assert!(line(sections[section], start).starts_with(start));
+    }
+}
+
+#[test]
+fn what_was_not_measured_is_a_dash() {
+    let table = report(vec![
+        row("work", 5.0, json!({})),
+        row("gone", 0.0, json!({})),
+    ])
+    .to_string();
+    assert_eq!(line(&table, "gone"), "gone - - - - - -");
+    assert_eq!(line(&report(vec![]).to_string(), "No"), "No results.");
+}
+
+#[test]
+fn long_and_wide_names_stay_whole_within_100_columns() {
+    for piece in ["q", "語", "e\u{301}", "long name ", "🦀"] {
+        for repeats in [1, 19, 33, 47, 101, 260] {
+            let name = format!("({})", piece.repeat(repeats));
+            let table = varied_with(&name).to_string();
+            let widest = table.lines().map(display_width).max();
+            assert!(widest <= Some(100), "{table}");
+            let squeezed = |text: &str| text.replace(char::is_whitespace, "");
+            let costs = table.split("\n\n").next().unwrap();
+            assert!(squeezed(costs).contains(&squeezed(&name)), "{table}");
+        }
+    }
+}
+
+#[test]
+fn metrics_that_do_not_fit_go_in_a_further_block() {
+    let metrics = (10..30).map(|n| (format!("some_metric_{n}"), json!(n)));
+    let fields = json!({ "metrics": serde_json::Map::from_iter(metrics) });
+    let table = report(vec![with_in_records(row("io", 5.0, json!({})), fields)]).to_string();
+    assert!(table.lines().all(|line| display_width(line) <= 100));
+    let lines = table.lines().filter_map(|line| line.strip_prefix("io "));
+    let shown: Vec<_> = lines.skip(1).flat_map(str::split_whitespace).collect();
+    assert_eq!(shown, (10..30).map(|n| n.to_string()).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_matrix_of_24_cpus_fits_in_one_block() {
+    let table = report(pairs("c2c", 24)).to_string();
+    assert!(table.contains("ping above the diagonal"), "{table}");
+    let last = format!("23 {}{}-", "150 ".repeat(16), "20 ".repeat(7));
+    assert_eq!(line(&table, "23 "), last);
+    assert!(table.lines().all(|line| display_width(line) <= 100));
+}
+
+#[test]
+fn two_runs_show_their_comparisons_and_not_their_rows() {
+    let table = between().to_string();
+    assert!(
+        table.starts_with("Change in cost") && !table.contains("cycles/op"),
+        "{table}"
+    );
+    let slower = line(&table, "a ");
+    assert!(slower.starts_with("a 10.02 ns 11.03 ns +10.0% +9.") && slower.ends_with("% slower"));
+    assert_eq!(line(&table, "added"), "added: fresh");
+    assert_eq!(line(&table, "removed"), "removed: gone");
+}
+
+#[test]
+fn a_change_of_cycles_says_so_and_shows_cycles() {
+    let side = |cycles: f64| {
+        processes(|by| {
+            let cycle_ns = 0.25 * by.powi(20);
+            let row = row("mul", cycles * cycle_ns, json!({}));
+            vec![with_in_records(row, json!({ "cycle_ns": cycle_ns }))]
+        })
+    };
+    let table = Report::between(side(100.0), side(102.0))
+        .unwrap()
+        .to_string();
+    let found = line(&table, "mul");
+    assert!(
+        found.starts_with("mul ~100.0 cyc ~102.0 cyc +2.00%"),
+        "{found}"
+    );
+    assert!(found.ends_with("slower cycles") && table.contains("~ Cycles are estimated"));
+}
+
+#[test]
+fn every_skipped_benchmark_is_named_and_a_mark_keeps_to_its_step() {
+    let rows =
+        [("a", 0), ("a", 8), ("b", 8)].map(|(name, step)| row(name, 5.0, json!({ "step": step })));
+    let mut report = report(rows.into());
+    ["a", "b"]
+        .iter()
+        .for_each(|name| report.warn(Some(name), "kind", "message"));
+    (0..9).for_each(|n| report.warn(Some(&format!("s{n}")), "skipped", "needs 4 CPUs"));
+    let table = report.to_string();
+    for start in ["a [1] ~", "a/8 ~", "b/8 [1] ~"] {
+        assert!(line(&table, start).starts_with(start));
+    }
+    assert!(table.contains("s7, s8: needs 4 CPUs"), "{table}");
+}
+
+#[test]
+fn unchanged_pairs_are_counted_and_not_listed() {
+    let side = || report(pairs("c2c", 8));
+    let table = Report::between(side(), side()).unwrap().to_string();
+    assert!(
+        table.contains("0 are the same and 52 unresolved"),
+        "{table}"
+    );
+    assert!(
+        !table.contains("No results") && table.lines().count() < 20,
+        "{table}"
+    );
+}
+
+#[test]
+fn warnings_that_differ_only_in_place_and_size_are_one() {
+    let names: Vec<String> = (0..200).map(|n| format!("case{n}")).collect();
+    let mut report = report(names.iter().map(|name| row(name, 5.0, json!({}))).collect());
+    for (index, name) in names.iter().enumerate().skip(1) {
+        report.warn(Some(name), "preempted", "free the CPU");
+        let message = format!("role r{index}: the mean is {index}.5 times the median");
+        report.warn(Some(name), "uneven_cost", message);
+    }
+    report.warn(Some("case1"), "failed", "bad byte at 100 of 512");
+    report.warn(Some("case2"), "failed", "bad byte at 200 of 512");
+
+    let table = report.to_string();
+    assert!(line(&table, "case0").starts_with("case0 ~20.00"));
+    assert!(line(&table, "case2").starts_with("case2 [1,2,4] ~20.00"));
+    let warnings = table.rsplit("\n\n").next().unwrap().replace("\n    ", " ");
+    let expected = "\
+[1] warning: preempted in case1, case2, case3, case4 and 195 more: free the CPU
+[2] warning: uneven_cost in case1 (role r1), case2 (role r2), case3 (role r3), case4 (role r4) \
+and 195 more: the mean is 1.5 to 199.5 times the median
+[3] warning: failed in case1: bad byte at 100 of 512
+[4] warning: failed in case2: bad byte at 200 of 512
+";
+    assert_eq!(warnings, expected);
+}
