@@ -9,9 +9,10 @@ use clap::value_parser;
 use super::input::Origin;
 use super::resident::Fault;
 use crate::args::{DeviceArgs, ReportArgs, StoreArgs};
+use crate::cuda::Gpu;
 use crate::error::{Error, Result};
 use crate::soak::SoakArgs;
-use crate::swap::Store;
+use crate::swap::{Options, Store};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,6 +91,13 @@ pub struct SwapArgs {
     /// Damage the second round's swap on purpose, to see it caught
     #[arg(long, value_name = "FAULT", requires = "swap")]
     pub plant: Option<Fault>,
+}
+
+impl SwapArgs {
+    pub fn options(&self, gpu: Option<&Gpu>) -> Options {
+        self.storage
+            .options(self.store.unwrap_or(Store::default_on(gpu)), None)
+    }
 }
 
 impl Args {

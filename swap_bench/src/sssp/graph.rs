@@ -85,6 +85,12 @@ impl<'a> GraphView<'a> {
         [cast_slice(self.arcs), cast_slice(self.offsets)]
     }
 
+    pub fn write_image(self, image: &mut [u8]) {
+        let [arcs, offsets] = self.parts();
+        image[..arcs.len()].copy_from_slice(arcs);
+        image[arcs.len()..].copy_from_slice(offsets);
+    }
+
     pub fn image_len(self) -> usize {
         Graph::bytes(self.nodes(), self.arcs.len())
     }

@@ -18,7 +18,7 @@ use time_bench::{Bench, Report};
 pub use self::args::Args;
 use self::check::Mismatch;
 use self::dijkstra::dijkstra;
-use self::problem::{Problem, read_input, swap_options};
+use self::problem::{Problem, read_input};
 use self::round::{Outcome, Solver};
 use crate::args::{note, progress, report_on};
 use crate::error::Result;
@@ -63,7 +63,11 @@ fn name(args: &Args, solver: &Solver) -> String {
 }
 
 fn caveat(args: &Args, solver: &Solver) -> Option<(&'static str, String)> {
-    swap_options(args, solver.gpu())?.caveat()
+    let swapping = &args.swapping;
+    swapping
+        .options(solver.gpu())
+        .caveat()
+        .filter(|_| swapping.swap)
 }
 
 fn bench(args: &Args, name: &str) -> Bench {

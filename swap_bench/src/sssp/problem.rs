@@ -7,10 +7,9 @@ use super::graph::UNREACHABLE;
 use super::input::{self, Input};
 use super::resident::{Fault, Resident};
 use crate::args::note;
-use crate::cuda::{Gpu, GpuSearch, SearchKernels};
+use crate::cuda::{GpuSearch, SearchKernels};
 use crate::error::{Error, Result};
 use crate::memory;
-use crate::swap::{Options, Store};
 
 /// The first round shows that all is well without the fault.
 const FAULTY_ROUND: u64 = 2;
@@ -23,14 +22,6 @@ pub struct Problem {
     pub source: u32,
     pub answer: Answer,
     fault: Option<Fault>,
-}
-
-/// How to swap, if `--swap` is given.
-pub fn swap_options(args: &Args, gpu: Option<&Gpu>) -> Option<Options> {
-    let store = args.swapping.store.unwrap_or(Store::default_on(gpu));
-    args.swapping
-        .swap
-        .then(|| args.swapping.storage.options(store, None))
 }
 
 /// Reads the graph, and gives it the source that was asked for.
@@ -70,10 +61,8 @@ impl Problem {
                 "the gold does not put the source at distance 0; was it made with another --source?",
             );
         }
-        let resident = match swap_options(args, gpu) {
-            Some(options) => Resident::swappable(graph, kernels, &options)?,
-            None => Resident::Plain(graph),
-        };
+        let (options, swapped) = (args.swapping.options(gpu), args.swapping.swap);
+        let resident = Resident::new(graph.view(), kernels, &options, swapped)?;
         Ok(Self {
             resident,
             source,

@@ -3,9 +3,10 @@
 use bytemuck::cast_slice_mut;
 use time_bench::Recorder;
 
-use super::graph::{Arc, Graph, GraphView};
+use super::graph::{Arc, GraphView};
 use crate::cuda::{DeviceSlice, SearchKernels};
 use crate::error::Result;
+use crate::memory::{self, HostMemory, Request};
 use crate::swap::{self, DeviceBuffer, HostBuffer, Options, Swappable};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -16,63 +17,88 @@ pub enum Fault {
     Skip,
 }
 
-pub enum Resident {
+/// The graph as an image. Host images come from `--alloc` whether or not they are swapped, as huge
+/// pages speed the search up.
+pub struct Resident {
+    place: Place,
+    arcs: usize,
+    len: usize,
+}
+
+enum Place {
     /// It is not swapped. A round that uses the GPU makes its own copy there.
-    Plain(Graph),
+    Plain(HostMemory),
     /// The only copy is the swapped one.
-    OnHost { image: Box<HostBuffer>, arcs: usize },
+    OnHost(Box<HostBuffer>),
     /// The GPU's copy is swapped, and the CPU keeps its own.
-    OnGpu {
-        image: Box<dyn DeviceBuffer>,
-        graph: Graph,
-    },
+    OnGpu(Box<dyn DeviceBuffer>, HostMemory),
 }
 
 impl Resident {
-    pub fn swappable(
-        graph: Graph,
+    pub fn new(
+        graph: GraphView,
         kernels: Option<&SearchKernels>,
         options: &Options,
+        swapped: bool,
     ) -> Result<Self> {
-        let (view, len) = (graph.view(), graph.view().image_len());
-        options.require(kernels.map(SearchKernels::gpu), len, 1)?;
-        if let Some(kernels) = kernels {
-            let image = swap::on_gpu(kernels.gpu(), len, options)?;
-            kernels.upload(image.as_slice()?, view)?;
-            return Ok(Self::OnGpu { image, graph });
+        let (gpu, len) = (kernels.map(SearchKernels::gpu), graph.image_len());
+        let plain = || {
+            memory::require(len, &options.alloc)?;
+            let (mut image, _) = Request {
+                len,
+                gpu,
+                ..Request::default()
+            }
+            .first_of(&options.alloc)?;
+            graph.write_image(&mut image[..len]);
+            Result::Ok(image)
+        };
+        if swapped {
+            options.require(gpu, len, 1)?;
         }
-        let mut image = Box::new(HostBuffer::new(len, options)?);
-        let [arcs, offsets] = view.parts();
-        image[..arcs.len()].copy_from_slice(arcs);
-        image[arcs.len()..].copy_from_slice(offsets);
-        Ok(Self::OnHost {
-            image,
+        let place = match kernels {
+            _ if !swapped => Place::Plain(plain()?),
+            Some(kernels) => {
+                let image = swap::on_gpu(kernels.gpu(), len, options)?;
+                kernels.upload(image.as_slice()?, graph)?;
+                Place::OnGpu(image, plain()?)
+            }
+            None => {
+                let mut image = Box::new(HostBuffer::new(len, options)?);
+                graph.write_image(&mut image);
+                Place::OnHost(image)
+            }
+        };
+        Ok(Self {
+            place,
             arcs: graph.arcs.len(),
+            len,
         })
     }
 
     /// The graph that the CPU reads.
     pub fn view(&self) -> GraphView<'_> {
-        match self {
-            Self::Plain(graph) | Self::OnGpu { graph, .. } => graph.view(),
-            Self::OnHost { image, arcs } => GraphView::of_image(image, *arcs),
-        }
+        let image: &[u8] = match &self.place {
+            Place::Plain(image) | Place::OnGpu(_, image) => image,
+            Place::OnHost(image) => image,
+        };
+        GraphView::of_image(&image[..self.len], self.arcs)
     }
 
     pub fn device_image(&self) -> Result<Option<DeviceSlice<'_>>> {
-        match self {
-            Self::OnGpu { image, .. } => image.as_slice().map(Some),
+        match &self.place {
+            Place::OnGpu(image, _) => image.as_slice().map(Some),
             _ => Ok(None),
         }
     }
 
     /// Swaps out and in, as two phases, unless the graph is plain.
     pub fn swap(&mut self, rec: &mut Recorder, fault: Option<Fault>) -> Result<()> {
-        let (len, arcs_len) = (self.view().image_len(), size_of_val(self.view().arcs));
-        let image: &mut dyn Swappable = match self {
-            Self::Plain(_) => return Ok(()),
-            Self::OnHost { image, .. } => &mut **image,
-            Self::OnGpu { image, .. } => &mut **image,
+        let (len, arcs_len) = (self.len, self.arcs * size_of::<Arc>());
+        let image: &mut dyn Swappable = match &mut self.place {
+            Place::Plain(_) => return Ok(()),
+            Place::OnHost(image) => &mut **image,
+            Place::OnGpu(image, _) => &mut **image,
         };
         rec.phase("swap_out");
         image.swap_out()?;
