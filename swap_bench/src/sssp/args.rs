@@ -43,8 +43,8 @@ pub struct Args {
     #[command(flatten)]
     pub device: DeviceArgs,
 
-    /// CPU threads [default: one for each CPU]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    /// CPU threads, at most one for each CPU [default: that many]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     pub threads: Option<u16>,
 
     /// The GPU takes frontiers of this many nodes or more

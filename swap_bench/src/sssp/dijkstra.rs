@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::graph::{GraphView, UNREACHABLE};
+use super::room;
+use crate::error::Result;
 
-pub fn dijkstra(graph: GraphView, source: u32) -> Vec<u64> {
-    let mut distances = vec![UNREACHABLE; graph.nodes()];
+pub fn dijkstra(graph: GraphView, source: u32) -> Result<Vec<u64>> {
+    let mut distances = room::filled(UNREACHABLE, graph.nodes())?;
     distances[source as usize] = 0;
     let mut heap = BinaryHeap::from([Reverse((0, source))]);
     while let Some(Reverse((distance, node))) = heap.pop() {
@@ -21,5 +23,5 @@ pub fn dijkstra(graph: GraphView, source: u32) -> Vec<u64> {
             }
         }
     }
-    distances
+    Ok(distances)
 }

@@ -2,6 +2,9 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
+use super::room;
+use crate::error::Result;
+
 /// The most nodes, and the most arcs, in a graph. With 32-bit costs as well, no path is long enough
 /// to wrap a 64-bit distance.
 pub const MAX_COUNT: u64 = u32::MAX as u64;
@@ -25,8 +28,8 @@ pub struct Graph {
 
 impl Graph {
     /// Groups `arcs` by their `tails`, and keeps their order within a node.
-    pub fn from_arcs(nodes: usize, tails: &[u32], mut arcs: Vec<Arc>) -> Self {
-        let mut offsets = vec![0u32; nodes + 1];
+    pub fn from_arcs(nodes: usize, tails: &[u32], mut arcs: Vec<Arc>) -> Result<Self> {
+        let mut offsets = room::filled(0u32, nodes + 1)?;
         for &tail in tails {
             offsets[tail as usize + 1] += 1;
         }
@@ -34,8 +37,9 @@ impl Graph {
             offsets[node + 1] += offsets[node];
         }
         if !tails.is_sorted() {
-            let mut next = offsets.clone();
-            let mut grouped = vec![Arc::zeroed(); arcs.len()];
+            let mut next = room::with_capacity(nodes)?;
+            next.extend_from_slice(&offsets[..nodes]);
+            let mut grouped = room::filled(Arc::zeroed(), arcs.len())?;
             for (&tail, &arc) in tails.iter().zip(&arcs) {
                 let slot = &mut next[tail as usize];
                 grouped[*slot as usize] = arc;
@@ -43,12 +47,7 @@ impl Graph {
             }
             arcs = grouped;
         }
-        Self { offsets, arcs }
-    }
-
-    /// The size of a graph with these counts.
-    pub fn bytes(nodes: usize, arcs: usize) -> usize {
-        arcs * size_of::<Arc>() + (nodes + 1) * size_of::<u32>()
+        Ok(Self { offsets, arcs })
     }
 
     pub fn view(&self) -> GraphView<'_> {
@@ -92,7 +91,7 @@ impl<'a> GraphView<'a> {
     }
 
     pub fn image_len(self) -> usize {
-        Graph::bytes(self.nodes(), self.arcs.len())
+        size_of_val(self.arcs) + size_of_val(self.offsets)
     }
 
     pub fn nodes(self) -> usize {

@@ -8,6 +8,7 @@ pub mod graph;
 mod input;
 mod problem;
 mod resident;
+mod room;
 mod round;
 pub mod window;
 
@@ -49,7 +50,7 @@ fn prepare(args: &Args) -> Result<(Solver, Problem)> {
     let solver = Solver::new(args)?;
     let input = read_input(args)?;
     if let Some(path) = &args.write_gold {
-        input::write_gold(path, &dijkstra(input.graph.view(), input.source))?;
+        input::write_gold(path, &dijkstra(input.graph.view(), input.source)?)?;
     }
     if let Some(path) = &args.write_graph {
         input::write_graph(path, &input.graph)?;
@@ -114,7 +115,7 @@ fn measure_baselines(args: &Args, problem: &Problem) -> Result<Report> {
     let name = args.graph.name();
     let mut report = bench(args, &format!("dijkstra/{name}")).run(|rec| {
         rec.start();
-        black_box(dijkstra(problem.resident.view(), problem.source));
+        black_box(dijkstra(problem.resident.view(), problem.source)?);
         rec.stop(1);
         Ok(())
     })?;

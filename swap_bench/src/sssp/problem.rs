@@ -54,7 +54,7 @@ impl Problem {
         }
         let distances = match &args.gold {
             Some(path) => input::read_gold(path, graph.nodes())?,
-            None => dijkstra(graph.view(), source),
+            None => dijkstra(graph.view(), source)?,
         };
         if distances[source as usize] != 0 {
             note(

@@ -8,6 +8,7 @@ use super::check::Finding;
 use super::cpu::CpuSearch;
 use super::graph::GraphView;
 use super::problem::Problem;
+use crate::args::note;
 use crate::cuda::{DeviceMemory, Gpu, GpuSearch, SearchKernels};
 use crate::error::{Context, Error, Result};
 
@@ -30,12 +31,19 @@ impl Solver {
         if args.gpu_only && gpu.is_none() {
             return Err(Error::environment("--gpu-only needs a GPU"));
         }
-        let cpus = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = if args.gpu_only {
+        let cpus = std::thread::available_parallelism().map_or(1, usize::from);
+        let asked = if args.gpu_only {
             1
         } else {
-            args.threads.map_or_else(cpus, usize::from)
+            args.threads.map_or(cpus, usize::from)
         };
+        // A step lasts microseconds, so threads that take turns on a CPU time only the scheduler.
+        let threads = asked.min(cpus);
+        if threads < asked {
+            note(&format!(
+                "--threads {asked} is lowered to {threads}, the CPUs that this process may use"
+            ));
+        }
         Ok(Self {
             pool: ThreadPoolBuilder::new()
                 .num_threads(threads)
@@ -75,7 +83,7 @@ impl Solver {
         let graph = problem.resident.view();
 
         rec.phase("allocation");
-        let mut cpu = CpuSearch::allocate(&self.pool, graph.nodes());
+        let mut cpu = CpuSearch::allocate(&self.pool, graph.nodes())?;
         let resident = problem.resident.device_image()?;
         let fresh = match (&self.kernels, resident) {
             (Some(kernels), None) => Some(DeviceMemory::new(kernels.gpu(), graph.image_len())?),
@@ -99,7 +107,7 @@ impl Solver {
             visits = self.take_turns(rec, graph, &mut cpu, gpu)?;
         } else {
             rec.phase("kernel");
-            cpu.run(graph, None);
+            cpu.run(graph, None)?;
         }
 
         rec.pause();
@@ -132,7 +140,7 @@ impl Solver {
         let mut visits = 0;
         loop {
             rec.phase("kernel");
-            cpu.run(graph, Some(self.switch_at));
+            cpu.run(graph, Some(self.switch_at))?;
             if cpu.is_done() {
                 return Ok(visits);
             }

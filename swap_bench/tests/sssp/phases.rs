@@ -79,6 +79,20 @@ fn each_processor_takes_the_frontiers_that_it_is_given() {
 }
 
 #[test]
+fn more_threads_than_cpus_are_lowered_with_a_note() {
+    let cpus = std::thread::available_parallelism().unwrap();
+    let ran = run(&mut Folder::with(&[]).cpu("grid:9x9 --threads 60000 --output json"));
+    assert!(
+        ran.stderr.contains(&format!("lowered to {cpus},")),
+        "{ran:?}"
+    );
+    assert_eq!(
+        ran.json()["context"]["search"],
+        format!("CPU (threads: {cpus}) only")
+    );
+}
+
+#[test]
 fn baselines_get_rows_of_their_own_in_every_process() {
     let folder = Folder::with(&[("g", SMALL)]);
     let report = report(folder.cpu("g --baseline --processes 2"));

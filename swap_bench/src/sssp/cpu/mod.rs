@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::graph::{GraphView, UNREACHABLE};
 use super::window::{Backlog, Update, Window};
+use crate::error::{Context, Error, Result};
 use lane::{Entry, Lane};
 
 /// A smaller frontier is relaxed by one thread, in less time than it takes to share it out.
@@ -34,16 +35,21 @@ pub struct CpuSearch<'a> {
 }
 
 impl<'a> CpuSearch<'a> {
-    pub fn allocate(pool: &'a ThreadPool, nodes: usize) -> Self {
-        Self {
+    pub fn allocate(pool: &'a ThreadPool, nodes: usize) -> Result<Self> {
+        // Not `room`, whose questions to the kernel would be timed.
+        let mut distances = Vec::new();
+        distances
+            .try_reserve_exact(nodes)
+            .context("not enough host memory for the distances")?;
+        Ok(Self {
             pool,
             nodes,
-            distances: Vec::with_capacity(nodes),
+            distances,
             lanes: vec![Lane::default()],
             window: Window::FIRST,
             relaxed: Vec::new(),
             steps: 0,
-        }
+        })
     }
 
     pub fn initialise(&mut self, source: u32) {
@@ -69,19 +75,29 @@ impl<'a> CpuSearch<'a> {
     }
 
     /// Steps until the search is done, or the frontier has `limit` nodes or more.
-    pub fn run(&mut self, graph: GraphView, limit: Option<u64>) {
+    pub fn run(&mut self, graph: GraphView, limit: Option<u64>) -> Result<()> {
         // Entering the pool wakes a thread, which is dearer than many small steps.
-        self.run_while(graph, limit, |near| near < SHARED_FRONTIER);
+        self.run_while(graph, limit, |near| near < SHARED_FRONTIER)?;
         if !self.is_done() && !self.has_reached(limit) {
-            self.pool.install(|| self.run_while(graph, limit, |_| true));
+            self.pool
+                .install(|| self.run_while(graph, limit, |_| true))?;
         }
+        Ok(())
     }
 
-    fn run_while(&mut self, graph: GraphView, limit: Option<u64>, go_on: impl Fn(u64) -> bool) {
+    fn run_while(
+        &mut self,
+        graph: GraphView,
+        limit: Option<u64>,
+        go_on: impl Fn(u64) -> bool,
+    ) -> Result<()> {
         while !self.has_reached(limit) {
             let backlog = self.backlog();
             if backlog.near + backlog.far == 0 || !go_on(backlog.near) {
-                return;
+                break;
+            }
+            if time_bench::interrupted() {
+                return Err(Error::interrupted());
             }
             self.step(graph, backlog);
             if limit.is_some() {
@@ -89,6 +105,7 @@ impl<'a> CpuSearch<'a> {
                 self.relaxed.extend(relaxed.map(|entry| entry.node));
             }
         }
+        Ok(())
     }
 
     /// Stale entries do not count: the GPU would drop them and hand the rest straight back.

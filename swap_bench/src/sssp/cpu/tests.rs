@@ -20,7 +20,7 @@ fn grid() -> Graph {
 }
 
 fn started(pool: &ThreadPool, nodes: usize) -> CpuSearch<'_> {
-    let mut search = CpuSearch::allocate(pool, nodes);
+    let mut search = CpuSearch::allocate(pool, nodes).unwrap();
     search.initialise(0);
     search
 }
@@ -41,6 +41,7 @@ fn with_star(graph: &Graph, cost: impl Fn(u32) -> u32) -> Graph {
         &tails,
         graph.arcs.iter().copied().chain(star).collect(),
     )
+    .unwrap()
 }
 
 #[test]
@@ -78,8 +79,11 @@ fn no_mix_of_costs_blows_up_the_work() {
         ("a dear star", with_star(&grid(), scatter)),
     ] {
         let mut search = started(&pool, graph.nodes());
-        search.run(graph.view(), Some(u64::MAX));
-        assert!(search.distances().eq(dijkstra(graph.view(), 0)), "{name}");
+        search.run(graph.view(), Some(u64::MAX)).unwrap();
+        assert!(
+            search.distances().eq(dijkstra(graph.view(), 0).unwrap()),
+            "{name}"
+        );
         let (relaxed, steps) = (search.relaxed.len(), search.steps() as usize);
         assert!(
             relaxed < 3 * graph.nodes(),
@@ -95,8 +99,8 @@ fn a_wide_frontier_is_shared_between_all_threads() {
     for threads in [2, 3, 16] {
         let pool = pool(threads);
         let mut search = started(&pool, graph.nodes());
-        search.run(graph.view(), None);
-        assert!(search.distances().eq(dijkstra(graph.view(), 0)));
+        search.run(graph.view(), None).unwrap();
+        assert!(search.distances().eq(dijkstra(graph.view(), 0).unwrap()));
         assert_eq!(search.lanes.len(), threads);
         assert!(
             search
@@ -111,24 +115,24 @@ fn a_wide_frontier_is_shared_between_all_threads() {
 fn it_stops_at_the_first_frontier_that_reaches_the_limit() {
     let (graph, pool) = (grid(), pool(1));
     let mut search = started(&pool, graph.nodes());
-    search.run(graph.view(), Some(40));
+    search.run(graph.view(), Some(40)).unwrap();
     let (window, updates) = search.export();
     let near = |update: &&Update| update.pending == 1 && update.distance < window.threshold;
     assert!((40..80).contains(&updates.iter().filter(near).count()));
     assert!(search.is_done());
 
     // The updates are all that another processor needs.
-    let mut other = CpuSearch::allocate(&pool, graph.nodes());
+    let mut other = CpuSearch::allocate(&pool, graph.nodes()).unwrap();
     other.initialise(0);
     other.import(window, &updates);
-    other.run(graph.view(), None);
-    assert!(other.distances().eq(dijkstra(graph.view(), 0)));
+    other.run(graph.view(), None).unwrap();
+    assert!(other.distances().eq(dijkstra(graph.view(), 0).unwrap()));
 }
 
 #[test]
 fn damaged_indices_give_wrong_distances_and_no_panic() {
     let (mut graph, pool) = (grid(), pool(2));
-    let right = dijkstra(graph.view(), 0);
+    let right = dijkstra(graph.view(), 0).unwrap();
     graph
         .arcs
         .iter_mut()
@@ -139,7 +143,7 @@ fn damaged_indices_give_wrong_distances_and_no_panic() {
         .step_by(101)
         .for_each(|offset| *offset |= 1 << 30);
     let mut search = started(&pool, graph.nodes());
-    search.run(graph.view(), None);
+    search.run(graph.view(), None).unwrap();
     assert!(search.is_done() && search.distances().ne(right));
 }
 

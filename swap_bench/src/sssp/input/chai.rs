@@ -4,8 +4,8 @@ use std::io::Read;
 
 use super::scanner::Scanner;
 use crate::error::Result;
-use crate::memory;
 use crate::sssp::graph::{Arc, Graph, MAX_COST, MAX_COUNT};
+use crate::sssp::room;
 
 /// Returns the graph and its source.
 pub fn read(text: &mut Scanner<impl Read>) -> Result<(Graph, u32)> {
@@ -26,20 +26,19 @@ pub fn read(text: &mut Scanner<impl Read>) -> Result<(Graph, u32)> {
                 "the degrees add up to more than the {count} edges in the header"
             )));
         }
-        firsts.push(first as u32);
-        offsets.push(owned as u32);
+        room::push(&mut firsts, first as u32)?;
+        room::push(&mut offsets, owned as u32)?;
     }
     for found in 0..count {
         text.seek_promised("edges", found, count)?;
         let head = text.next_number("the edge's head", 0..=nodes - 1)? as u32;
         let cost = text.next_number("the edge's cost", 0..=MAX_COST)? as u32;
-        edges.push(Arc { head, cost });
+        room::push(&mut edges, Arc { head, cost })?;
     }
     text.end_file("edges", count)?;
 
-    memory::require(Graph::bytes(0, edges.len()), &[])?;
     // A file may keep its nodes' edges in any order.
-    let mut arcs = Vec::with_capacity(owned as usize);
+    let mut arcs = room::with_capacity(owned as usize)?;
     for (&first, ends) in firsts.iter().zip(offsets.windows(2)) {
         arcs.extend_from_slice(&edges[first as usize..][..(ends[1] - ends[0]) as usize]);
     }

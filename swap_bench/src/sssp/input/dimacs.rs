@@ -4,8 +4,8 @@ use std::io::{self, Read, Write};
 
 use super::scanner::Scanner;
 use crate::error::Result;
-use crate::memory;
 use crate::sssp::graph::{Arc, Graph, MAX_COST, MAX_COUNT};
+use crate::sssp::room;
 
 /// Nodes that no arc can mention take memory but no room in the file, so a header alone could ask
 /// for any amount.
@@ -29,11 +29,12 @@ pub fn read(text: &mut Scanner<impl Read>) -> Result<Graph> {
         if text.word()? != b"a" {
             return Err(text.unexpected("an arc `a FROM TO COST`"));
         }
-        tails.push(text.number("the arc's FROM node", 1..=nodes)? as u32 - 1);
+        let tail = text.number("the arc's FROM node", 1..=nodes)? as u32 - 1;
         let head = text.number("the arc's TO node", 1..=nodes)? as u32 - 1;
         let cost = text.number("the arc's cost", 0..=MAX_COST)? as u32;
         text.end_line()?;
-        arcs.push(Arc { head, cost });
+        room::push(&mut tails, tail)?;
+        room::push(&mut arcs, Arc { head, cost })?;
     }
     skip_comments(text)?;
     text.end_file("arcs", count)?;
@@ -48,8 +49,7 @@ pub fn read(text: &mut Scanner<impl Read>) -> Result<Graph> {
             ),
         ));
     }
-    memory::require(Graph::bytes(2 * nodes as usize, arcs.len()), &[])?;
-    Ok(Graph::from_arcs(nodes as usize, &tails, arcs))
+    Graph::from_arcs(nodes as usize, &tails, arcs)
 }
 
 fn skip_comments(text: &mut Scanner<impl Read>) -> Result<()> {

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use super::scanner::Scanner;
 use crate::error::Result;
 use crate::sssp::graph::{MAX_COUNT, UNREACHABLE};
+use crate::sssp::room;
 
 /// What the format writes for an unreachable node. Greater distances are written as they are.
 pub const UNREACHABLE_MARK: u64 = 2_147_483_647;
@@ -17,8 +18,8 @@ pub fn read(text: &mut Scanner<impl Read>, nodes: usize) -> Result<Vec<u64>> {
             "this is the gold of {count} nodes, but the graph has {nodes}"
         )));
     }
-    let mut distances = vec![UNREACHABLE; nodes];
-    let mut listed = vec![false; nodes];
+    let mut distances = room::filled(UNREACHABLE, nodes)?;
+    let mut listed = room::filled(false, nodes)?;
     for found in 0..count {
         text.seek_promised("nodes", found, count)?;
         let index = text.next_number("the node's index", 0..=count - 1)? as usize;

@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use crate::error;
 use crate::sssp::graph::{Arc, Graph, MAX_COUNT};
+use crate::sssp::room;
 
 const MAX_NODES: u64 = MAX_COUNT / 4;
 const STREET_COSTS: Range<u64> = 100..1000;
@@ -41,19 +43,12 @@ impl fmt::Display for Grid {
 }
 
 impl Grid {
-    fn nodes(self) -> usize {
-        self.width as usize * self.height as usize
-    }
-
-    pub fn most_bytes(self) -> usize {
-        Graph::bytes(self.nodes(), 4 * self.nodes())
-    }
-
     /// Nodes are numbered row by row.
-    pub fn generate(self, seed: u64) -> Graph {
-        let (Self { width, height }, nodes) = (self, self.nodes());
-        let mut offsets = Vec::with_capacity(nodes + 1);
-        let mut arcs = Vec::with_capacity(4 * nodes);
+    pub fn generate(self, seed: u64) -> error::Result<Graph> {
+        let Self { width, height } = self;
+        let nodes = width as usize * height as usize;
+        let mut offsets = room::with_capacity(nodes + 1)?;
+        let mut arcs = room::with_capacity(4 * nodes)?;
         let key = mix(seed);
         for y in 0..height {
             for x in 0..width {
@@ -82,7 +77,7 @@ impl Grid {
             }
         }
         offsets.push(arcs.len() as u32);
-        Graph { offsets, arcs }
+        Ok(Graph { offsets, arcs })
     }
 }
 

@@ -16,7 +16,6 @@ use self::grid::Grid;
 use self::scanner::Scanner;
 use super::graph::Graph;
 use crate::error::{Context, Error, Result};
-use crate::memory;
 
 #[derive(Clone)]
 pub enum Origin {
@@ -67,14 +66,11 @@ impl Origin {
     pub fn load(&self, seed: u64) -> Result<Input> {
         match self {
             Self::File(path) => read_graph(&mut open(path)?),
-            Self::Grid(grid) => {
-                memory::require(grid.most_bytes(), &[])?;
-                Ok(Input {
-                    graph: grid.generate(seed),
-                    source: 0,
-                    first_node: 1,
-                })
-            }
+            Self::Grid(grid) => Ok(Input {
+                graph: grid.generate(seed)?,
+                source: 0,
+                first_node: 1,
+            }),
         }
     }
 }

@@ -6,14 +6,10 @@ use std::ops::RangeInclusive;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use crate::error::{Context, Error, Result};
-use crate::memory;
 
 /// Longer than any number. A word is cut here, so a file with no spaces is refused at once.
 const MAX_WORD: usize = 32;
 const BUFFER_BYTES: usize = 1 << 16;
-/// A long file is checked for Ctrl-C and for memory after each run of this many items.
-const ITEMS_PER_CHECK: u64 = 1 << 20;
-const MOST_BYTES_PER_ITEM: usize = 12;
 
 pub struct Scanner<R> {
     name: String,
@@ -112,11 +108,8 @@ impl<R: Read> Scanner<R> {
 
     /// Moves to the next of the `count` items that a header promised, `found` of which are read.
     pub fn seek_promised(&mut self, items: &str, found: u64, count: u64) -> Result<()> {
-        if (found + 1).is_multiple_of(ITEMS_PER_CHECK) {
-            if time_bench::interrupted() {
-                return Err(Error::interrupted());
-            }
-            memory::require(ITEMS_PER_CHECK as usize * MOST_BYTES_PER_ITEM, &[])?;
+        if time_bench::interrupted() {
+            return Err(Error::interrupted());
         }
         match self.seek()? {
             Some(_) => Ok(()),

@@ -168,7 +168,7 @@ fn gold_may_be_in_any_order_but_must_be_whole() {
 
 #[test]
 fn a_grid_has_two_way_streets_and_follows_its_seed() {
-    let grid = |seed| "40x25".parse::<Grid>().unwrap().generate(seed);
+    let grid = |seed| "40x25".parse::<Grid>().unwrap().generate(seed).unwrap();
     let graph = grid(1);
     assert_eq!(graph.nodes(), 1000);
     assert!(
@@ -201,7 +201,7 @@ fn graphs() -> impl Strategy<Value = Graph> {
             .prop_map(|(head, cost)| Arc { head, cost });
         vec((0..nodes, arc), 0..30).prop_map(move |arcs| {
             let (tails, arcs): (Vec<_>, _) = arcs.into_iter().unzip();
-            Graph::from_arcs(nodes as usize, &tails, arcs)
+            Graph::from_arcs(nodes as usize, &tails, arcs).unwrap()
         })
     })
 }
