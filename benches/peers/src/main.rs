@@ -1,0 +1,113 @@
+//! Runs the same work through time_bench and its peers, and prints the tables of docs/peers.md.
+
+mod cargo;
+mod harness;
+mod load;
+mod store;
+mod table;
+mod trial;
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::{Parser, ValueEnum};
+
+use harness::Harness;
+use load::Load;
+use store::Store;
+use trial::Trial;
+
+/// Runs the same work through time_bench and its peers, and prints a Markdown table.
+///
+/// Results are kept in target/results, so a run that was stopped goes on where it left off. Those
+/// of a program that has since changed are left out. The options choose what to measure; the table
+/// shows all that is kept.
+#[derive(Parser)]
+struct Args {
+    /// Only these harnesses
+    #[arg(long, value_delimiter = ',')]
+    harness: Vec<Harness>,
+    /// Only these trials
+    #[arg(long, value_delimiter = ',')]
+    trial: Vec<Trial>,
+    /// Only under this load
+    #[arg(long)]
+    load: Option<Load>,
+    /// Runs of each trial. versus gets every second, and criterion every fifth
+    #[arg(long, default_value_t = 20, value_name = "N")]
+    repetitions: u32,
+    /// Begin no trial after this long, such as 5min; with 0s, only print the table
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    stop_after: Option<Duration>,
+    /// Use the programs as they were last built
+    #[arg(long)]
+    no_build: bool,
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn target() -> PathBuf {
+    root().join("target")
+}
+
+/// What a flag names, or everything if it is absent.
+fn chosen<T: ValueEnum>(named: &[T]) -> &[T] {
+    match named {
+        [] => T::value_variants(),
+        _ => named,
+    }
+}
+
+/// A value's name on the command line.
+fn word(value: impl ValueEnum) -> String {
+    let value = value.to_possible_value().expect("no value is hidden");
+    value.get_name().to_owned()
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    if !args.no_build {
+        Harness::value_variants()
+            .iter()
+            .try_for_each(cargo::build)?;
+    }
+    let store = Store::open()?;
+    measure(&args, &store)?;
+    match std::io::stdout().write_all(table::render(&store)?.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}
+
+/// The harnesses take turns, so that a noisy quarter of an hour falls on all of them.
+fn measure(args: &Args, store: &Store) -> Result<()> {
+    let began = Instant::now();
+    for round in 0..args.repetitions {
+        for &load in chosen(args.load.as_slice()) {
+            for &trial in chosen(&args.trial) {
+                for &harness in chosen(&args.harness) {
+                    let slot = store.slot(harness, load, trial, round);
+                    if !trial.is_due(harness, load, round) || slot.exists() {
+                        continue;
+                    }
+                    if args
+                        .stop_after
+                        .is_some_and(|limit| began.elapsed() >= limit)
+                    {
+                        eprintln!("trials are left; run this again to go on");
+                        return Ok(());
+                    }
+                    let name = [word(load), word(trial), word(harness)].join(", ");
+                    eprintln!("round {} of {}: {name}", round + 1, args.repetitions);
+                    let outcome = load.during(|| trial.run(harness)).context(name)?;
+                    store::save(&slot, &outcome)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
