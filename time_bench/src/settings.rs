@@ -1,6 +1,6 @@
 //! How a benchmark's settings, the command line's and the defaults become a plan.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::run::plan::{MAX_SAMPLES, Plan};
 use crate::sys::clock::Clock;
@@ -146,6 +146,7 @@ impl Bench {
             bytes: self.bytes,
             elements: self.elements,
             waits: self.waits,
+            started_ms: Vec::from_iter(UNIX_EPOCH.elapsed().map(|since| since.as_millis() as u64)),
             user_mode_only: !crate::sys::pmu::counts_kernel(),
             settings: (settings.flags().chain(others))
                 .map(|(k, v)| (k.to_owned(), v))

@@ -6,7 +6,7 @@ use super::concurrent::average_cost;
 use super::doubts::is_uneven;
 use super::{grouped, pool, row};
 use crate::report::{Contents, warning};
-use crate::stats::unpaired::{self, Process};
+use crate::stats::unpaired::{self, Process, Timing};
 use crate::stats::{mean, median};
 use crate::{Comparison, CpuSet, Error, Estimate, Report, Row, Warning};
 
@@ -17,7 +17,8 @@ impl Report {
     /// Compares every benchmark that two runs share: concurrent ones by role, and by phase.
     ///
     /// Each process counts as one value, so a verdict takes at least four a side; see
-    /// [`pool`](Self::pool). The result holds the rows of both. Fails if either is itself the
+    /// [`pool`](Self::pool). Unless the two runs' processes took turns, the intervals are widened
+    /// for the machine's drift between them. The result holds the rows of both. Fails if either is itself the
     /// result of this function.
     ///
     /// ```
@@ -124,6 +125,7 @@ fn compare(old: &[&Row], new: &[&Row], rows: usize, warnings: &mut Vec<Warning>)
         warnings.push(warning("cycles_source_differs", message));
     }
 
+    let timing = timing(old[0], new[0]);
     let (old, new) = (by_process(old), by_process(new));
     let mostly_uneven =
         |side: &[Measured]| side.iter().filter(|p| is_uneven(p.ns)).count() * 2 > side.len();
@@ -136,7 +138,7 @@ fn compare(old: &[&Row], new: &[&Row], rows: usize, warnings: &mut Vec<Warning>)
             };
             side.iter().map(value).collect()
         };
-        unpaired::change(&values(&old), &values(&new), rows)
+        unpaired::change(&values(&old), &values(&new), rows, timing)
     };
     let of_means = change_in(Estimate::mean);
     let outcome = if comparison.by_mean {
@@ -155,6 +157,18 @@ fn compare(old: &[&Row], new: &[&Row], rows: usize, warnings: &mut Vec<Warning>)
         }
     }
     comparison
+}
+
+/// The sides alternated if each one's middle process ran within the other's span.
+fn timing(old: &Row, new: &Row) -> Timing {
+    let within = |side: &Row, other: &Row| {
+        let middle = median(side.started_ms.iter().map(|&ms| ms as f64))? as u64;
+        Some((*other.started_ms.iter().min()?..*other.started_ms.iter().max()?).contains(&middle))
+    };
+    match (within(old, new), within(new, old)) {
+        (Some(true), Some(true)) => Timing::Alternating,
+        _ => Timing::Apart,
+    }
 }
 
 struct Measured {
@@ -280,6 +294,23 @@ mod tests {
             (found.comparisons()[0].verdict, kinds(&found)),
             (Verdict::Slower, vec![])
         );
+    }
+
+    #[test]
+    fn the_start_times_tell_whether_the_sides_alternated() {
+        let at = |times: &[u64]| Row {
+            started_ms: times.to_vec(),
+            ..Row::default()
+        };
+        assert_eq!(
+            timing(&at(&[10, 40, 50, 80]), &at(&[20, 30, 60, 70])),
+            Timing::Alternating
+        );
+        assert_eq!(
+            timing(&at(&[10, 20, 30, 55]), &at(&[50, 60, 70, 80])),
+            Timing::Apart
+        );
+        assert_eq!(timing(&at(&[]), &at(&[])), Timing::Apart);
     }
 
     #[test]

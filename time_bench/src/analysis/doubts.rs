@@ -135,7 +135,7 @@ fn unevenness(row: &Row, spoiled: &HashSet<u32>) -> Option<Doubt> {
         ("uneven_cost", message)
     } else {
         let message = format!(
-            "one slow sample makes the mean {ratio:.2} times the median; run with a longer --time \
+            "one slow sample makes the mean {ratio:.2} times the median; take more samples \
              to tell a rare slow path from a pause of the machine"
         );
         ("outlier", message)

@@ -95,6 +95,7 @@ fn merge_rows(rows: Vec<Row>, warnings: &mut Vec<Warning>) -> Option<Row> {
         warnings.extend(super::between::settings_differ(&merged, &row));
         merged.cpu = merged.cpu.filter(|_| merged.cpu == row.cpu);
         merged.user_mode_only |= row.user_mode_only;
+        merged.started_ms.extend(row.started_ms);
         merged.records.extend(row.records);
         merged
     })?;

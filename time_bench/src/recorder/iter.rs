@@ -15,7 +15,8 @@ impl Recorder {
     /// Times [`loops`](Self::loops) calls of `operation`.
     ///
     /// Each result passes through [`black_box`], and is dropped within the timed part. Pass the
-    /// inputs through `black_box` yourself, or the compiler may work the result out once.
+    /// inputs, and whatever is written to, through `black_box` yourself, inside the closure.
+    /// Otherwise the compiler may do the work once, outside the loop.
     ///
     /// ```text
     /// time = loops × (operation + drop of its result, overlapped with the loop's own cycle)

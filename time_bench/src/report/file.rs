@@ -53,6 +53,7 @@ impl Report {
         } else if !json.starts_with('{') {
             return Err(foreign());
         }
+        let describe = |error| describe(json, &error);
         // The header comes first, since a newer version may have changed all the rest.
         let header: Header = serde_json::from_str(json).map_err(describe)?;
         match header.version.as_u64() {
@@ -89,15 +90,15 @@ impl Report {
     /// Reads a file written by [`save`](Self::save), of at most 2 GiB.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let json = String::from_utf8(read_limited(path)?)
-            .map_err(|_| Error::usage("not a saved run: it is not UTF-8 text"));
-        (json.and_then(|json| Self::from_json(&json))).map_err(|error| error.at(path.display()))
+        let bytes = read_limited(path)?;
+        Self::from_json(&String::from_utf8_lossy(&bytes)).map_err(|error| error.at(path.display()))
     }
 }
 
-fn describe(error: serde_json::Error) -> Error {
-    if error.is_eof() {
-        Error::usage(format!("the saved run is truncated: {error}"))
+fn describe(json: &str, error: &serde_json::Error) -> Error {
+    // A cut in the middle of a number reads as a bad number, not as an early end.
+    if error.is_eof() || error.is_syntax() && json.trim_end().ends_with(['.', 'e', '-', '+']) {
+        Error::usage("the saved run is truncated; copy or save it again")
     } else {
         Error::usage(format!("not a valid saved run: {error}"))
     }

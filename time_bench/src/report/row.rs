@@ -45,6 +45,8 @@ pub struct Row {
     pub(crate) user_mode_only: bool,
     #[serde(default)]
     pub(crate) settings: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) started_ms: Vec<u64>,
     pub(crate) first_round: Option<Record>,
     #[serde(default)]
     pub(crate) records: Vec<Record>,
@@ -205,6 +207,11 @@ impl Row {
     /// The settings that were not the default, as names and values.
     pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
         self.settings.iter().map(|(k, v)| (k.as_str(), v.as_str()))
+    }
+
+    /// When each process began to measure it, in milliseconds since 1970.
+    pub fn started_ms(&self) -> &[u64] {
+        &self.started_ms
     }
 
     /// The very first call, with [`first_round_apart`](crate::Bench::first_round_apart). It is in

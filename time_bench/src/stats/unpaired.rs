@@ -16,6 +16,19 @@ const MAX_PROCESSES: usize = 48;
 /// Cycle lengths closer than this differ by noise, and say nothing about sensitivity.
 const MIN_FREQUENCY_GAP: f64 = 0.003;
 
+/// How far a machine may drift between two runs, in typical gaps between processes of one run.
+/// On a shared VM, no allowance called 1 run in 15 slower than itself, and this about 1 in 200.
+const DRIFT_ALLOWANCE: f64 = 1.5;
+
+/// When the two sides were measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Timing {
+    /// In turn, so that whatever the machine did, it did to both.
+    Alternating,
+    /// One after the other, so that a drift of the machine looks like a change.
+    Apart,
+}
+
 /// What one process measured.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Process {
@@ -43,7 +56,12 @@ fn is_enough(old: usize, new: usize, rows: usize) -> bool {
     old.min(new) >= 3 && 2.0 * rank_sum_chances(old, new)[0] <= LOOSEST_ALPHA / rows as f64
 }
 
-pub(crate) fn change(old: &[Process], new: &[Process], rows: usize) -> Option<Outcome> {
+pub(crate) fn change(
+    old: &[Process],
+    new: &[Process],
+    rows: usize,
+    timing: Timing,
+) -> Option<Outcome> {
     let has_frequency = old.iter().chain(new).all(|p| p.cycle_ns.is_some());
     let (old, new) = (points(old, has_frequency), points(new, has_frequency));
     let chances = rank_sum_chances(old.len(), new.len());
@@ -55,11 +73,16 @@ pub(crate) fn change(old: &[Process], new: &[Process], rows: usize) -> Option<Ou
         let gaps = sorted((old.iter()).flat_map(|a| new.iter().map(move |b| cost(b) - cost(a))));
         let interval = Interval::by_rank(&gaps, chances.iter().copied(), ALPHA / rows as f64)?;
         let centre = median(gaps)?;
+        let drift = match timing {
+            Timing::Alternating => 0.0,
+            Timing::Apart => DRIFT_ALLOWANCE * spread(&old, cost).max(spread(&new, cost)),
+        };
         Some(Change {
             centre,
             interval: Interval {
+                low: interval.low - drift,
+                high: interval.high + drift,
                 confident,
-                ..interval
             },
             mean: centre,
         })
@@ -95,21 +118,26 @@ fn points(processes: &[Process], has_frequency: bool) -> Vec<Point> {
     blocks(processes, MAX_PROCESSES).filter_map(point).collect()
 }
 
+/// The typical gap between two processes of one side.
+fn spread(side: &[Point], cost: impl Fn(&Point) -> f64) -> f64 {
+    median(pairs(side).map(|(a, b)| (cost(a) - cost(b)).abs())).unwrap_or_default()
+}
+
+fn pairs(side: &[Point]) -> impl Iterator<Item = (&Point, &Point)> {
+    (side.iter().enumerate()).flat_map(|(index, a)| side[..index].iter().map(move |b| (a, b)))
+}
+
 /// How much of the time follows the core's clock, and the range that this may lie in. It is the
 /// Theil-Sen slope within each side, where the code is the same and only the frequency moves.
 fn sensitivity(old: &[Point], new: &[Point]) -> (f64, [f64; 2]) {
-    let mut slopes = Vec::new();
-    for side in [old, new] {
-        for (index, a) in side.iter().enumerate() {
-            let apart = |b: &&Point| (b.ln_cycle - a.ln_cycle).abs() > MIN_FREQUENCY_GAP;
-            let slope = |b: &Point| (b.ln_ns - a.ln_ns) / (b.ln_cycle - a.ln_cycle);
-            slopes.extend(side[..index].iter().filter(apart).map(slope));
-        }
-    }
+    let slopes = pairs(old).chain(pairs(new)).filter_map(|(a, b)| {
+        let gap = b.ln_cycle - a.ln_cycle;
+        (gap.abs() > MIN_FREQUENCY_GAP).then(|| ((b.ln_ns - a.ln_ns) / gap).clamp(0.0, 1.0))
+    });
+    let slopes = sorted(slopes);
     if slopes.len() < 6 {
         return (0.0, [0.0, 1.0]);
     }
-    let slopes = sorted(slopes.into_iter().map(|slope| slope.clamp(0.0, 1.0)));
     let at = |share: f64| slopes[((slopes.len() - 1) as f64 * share).round() as usize];
     (at(0.5), [at(0.2), at(0.8)])
 }
@@ -189,7 +217,10 @@ mod tests {
                 let alarms = (0..100).filter(|_| {
                     let old = side(&mut random, 100.0, sensitivity, 0.30, jitter);
                     let new = side(&mut random, 100.0, sensitivity, 0.33, jitter);
-                    let verdict = change(&old, &new, 1).unwrap().change.verdict();
+                    let verdict = change(&old, &new, 1, Timing::Alternating)
+                        .unwrap()
+                        .change
+                        .verdict();
                     matches!(verdict, Verdict::Slower | Verdict::Faster)
                 });
                 assert!(alarms.count() <= 2, "{sensitivity}, {jitter}");
@@ -204,16 +235,41 @@ mod tests {
             let caught = (0..100).filter(|_| {
                 let old = side(&mut random, 100.0, sensitivity, 0.3, 0.03);
                 let new = side(&mut random, 102.0, sensitivity, 0.3, 0.03);
-                change(&old, &new, 1).unwrap().change.interval.low > 0.01
+                change(&old, &new, 1, Timing::Alternating)
+                    .unwrap()
+                    .change
+                    .interval
+                    .low
+                    > 0.01
             });
             assert!(caught.count() >= 98, "{sensitivity}");
         }
     }
 
     #[test]
+    fn runs_taken_apart_need_a_change_well_beyond_their_own_spread() {
+        let side = |least: f64| {
+            let process = |n| Process {
+                ns: least + f64::from(n),
+                cycle_ns: None,
+            };
+            (0..8).map(process).collect::<Vec<_>>()
+        };
+        let verdict = |new, timing| {
+            change(&side(100.0), &side(new), 1, timing)
+                .unwrap()
+                .change
+                .verdict()
+        };
+        assert_eq!(verdict(107.0, Timing::Alternating), Verdict::Slower);
+        assert_eq!(verdict(107.0, Timing::Apart), Verdict::Unresolved);
+        assert_eq!(verdict(112.0, Timing::Apart), Verdict::Slower);
+    }
+
+    #[test]
     fn too_few_processes_show_the_change_without_a_verdict() {
         let process = |ns| Process { ns, cycle_ns: None };
-        let found = change(&[process(1.0)], &[process(2.0); 40], 1)
+        let found = change(&[process(1.0)], &[process(2.0); 40], 1, Timing::Apart)
             .unwrap()
             .change;
         assert_eq!(found.estimate().unwrap().median, 1.0);
