@@ -72,7 +72,7 @@ fn compare_all(old: &Contents, new: &Contents) -> Contents {
     let comparisons: Vec<_> = (shared.iter())
         .map(|(old, new)| compare(old, new, shared.len(), &mut warnings))
         .collect();
-    warnings.extend(too_few_processes(&comparisons));
+    warnings.extend(too_few_processes(&comparisons, new));
     if comparisons.is_empty() {
         let message = "the runs have no benchmark in common; check the files and filters";
         warnings.push(Warning::general("nothing_in_common", message));
@@ -202,16 +202,20 @@ fn by_process(rows: &[&Row]) -> Vec<Measured> {
     processes.into_values().filter_map(average).collect()
 }
 
-fn too_few_processes(comparisons: &[Comparison]) -> Option<Warning> {
+fn too_few_processes(comparisons: &[Comparison], new: &Contents) -> Option<Warning> {
     let thin = comparisons
         .iter()
         .find(|c| c.change.is_some() && !c.enough_data)?;
+    let needed = unpaired::processes_needed(comparisons.len());
+    let remedy = match new.machine.arch {
+        Some(_) => format!("measure both with --processes {needed}, or use `time_bench versus`"),
+        None => {
+            format!("have {needed} runs in each kernel log, or measure with --processes {needed}")
+        }
+    };
     let message = format!(
-        "{} old and {} new processes are too few to tell a change from noise; measure both with \
-         --processes {}, or use `time_bench versus`",
-        thin.baseline_cost.processes,
-        thin.candidate_cost.processes,
-        unpaired::processes_needed(comparisons.len()),
+        "{} old and {} new processes are too few to tell a change from noise; {remedy}",
+        thin.baseline_cost.processes, thin.candidate_cost.processes,
     );
     Some(Warning::general("few_processes", message))
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Estimate, Interval};
 
-/// A change smaller than this is below what the clocks can vouch for.
+/// Two copies of the same code can differ by this much, just for where they lie in memory.
 const RESOLUTION: f64 = 0.0005;
 /// An interval inside this margin means `same`.
 const MARGIN: f64 = 0.005;
@@ -16,9 +16,9 @@ const MARGIN: f64 = 0.005;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The whole interval lies above zero: the candidate costs more.
+    /// The whole interval lies above +0.05%: the candidate costs more.
     Slower,
-    /// The whole interval lies below zero: the candidate costs less.
+    /// The whole interval lies below −0.05%: the candidate costs less.
     Faster,
     /// No difference was found, and any that exists is under 0.5%.
     Same,
@@ -59,8 +59,8 @@ impl Change {
 
     pub fn verdict(&self) -> Verdict {
         match self.estimate().filter(|_| self.interval.confident) {
-            Some(change) if change.low > 0.0 && change.median > RESOLUTION => Verdict::Slower,
-            Some(change) if change.high < 0.0 && change.median < -RESOLUTION => Verdict::Faster,
+            Some(change) if change.low > RESOLUTION => Verdict::Slower,
+            Some(change) if change.high < -RESOLUTION => Verdict::Faster,
             Some(change) if change.low > -MARGIN && change.high < MARGIN => Verdict::Same,
             _ => Verdict::Unresolved,
         }
@@ -90,7 +90,7 @@ mod tests {
         assert_eq!(verdict(0.001, 0.003, true), Verdict::Slower);
         assert_eq!(verdict(-0.3, -0.1, true), Verdict::Faster);
         assert_eq!(verdict(-0.001, 0.002, true), Verdict::Same);
-        assert_eq!(verdict(0.0001, 0.0002, true), Verdict::Same);
+        assert_eq!(verdict(0.0004, 0.002, true), Verdict::Same);
         assert_eq!(verdict(-0.001, 0.02, true), Verdict::Unresolved);
         assert_eq!(verdict(0.1, 0.3, false), Verdict::Unresolved);
     }
