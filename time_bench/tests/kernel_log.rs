@@ -166,6 +166,12 @@ fn text_without_a_result_says_so() {
 }
 
 #[test]
+fn a_log_over_the_limit_is_refused() {
+    let error = Report::from_kernel_log(&"Type:a\n".repeat(250_001)).unwrap_err();
+    assert!(error.to_string().contains("limit of 250000"), "{error}");
+}
+
+#[test]
 fn repeats_are_further_runs_and_enough_of_them_give_a_verdict() {
     let log = |micros: u64| {
         let runs = (0..5).map(|run| line("get", 0, micros + run) + "\n");

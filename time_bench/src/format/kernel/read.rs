@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::scan::{Figures, Found, Timing, scan};
+use super::scan::{Figures, Found, MAX_RESULTS, Timing, scan};
 use crate::analysis::{self, grouped};
 use crate::report::Contents;
 use crate::sys::events::INSTRUCTIONS;
@@ -34,7 +34,7 @@ impl Report {
     ///
     /// What the kernel calls `cycles(tsc)` are ticks, so they go in [`Row::tsc_per_op`]. A result
     /// that repeats is a further [process](Record::process). A line that is cut off too early
-    /// gets a warning, and text without any result is an error.
+    /// gets a warning, and text with no result, or over 250,000, is an error.
     ///
     /// ```
     /// let log = "> [ 81.5] time_bench: Type:spin Per elem: 24 cycles(tsc)\n> 8.125 ns (step:0)";
@@ -44,8 +44,13 @@ impl Report {
     /// # Ok::<(), time_bench::Error>(())
     /// ```
     pub fn from_kernel_log(text: &str) -> Result<Self, Error> {
+        let found = scan(text);
+        if found.len() > MAX_RESULTS {
+            let message = format!("the log is over the limit of {MAX_RESULTS} results; split it");
+            return Err(Error::usage(message));
+        }
         let mut reader = Reader::default();
-        scan(text).into_iter().for_each(|found| reader.take(found));
+        found.into_iter().for_each(|found| reader.take(found));
         reader.unreadable_lines.dedup();
         let unreadable = unreadable(&reader.unreadable_lines);
         if reader.runs.is_empty() {

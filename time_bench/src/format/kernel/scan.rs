@@ -5,6 +5,8 @@ use super::cursor::Cursor;
 const TYPE: &str = "Type:";
 /// The most lines that a name is looked for in, the result's own included.
 const NAME_LINES: usize = 4;
+/// A result takes a few kilobytes in a report, so a file's size alone does not bound the memory.
+pub(super) const MAX_RESULTS: usize = 250_000;
 
 pub(super) struct Found {
     /// From 1.
@@ -39,15 +41,18 @@ pub(super) struct Timing {
     pub total_ticks: Option<u64>,
 }
 
+/// It stops once it has found more than [`MAX_RESULTS`].
 pub(super) fn scan(text: &str) -> Vec<Found> {
     let (text, line_starts) = unquoted(text);
     let line_of = |at: usize| line_starts.partition_point(|&start| start <= at);
     let strays = |from: usize, to: usize| {
-        types(&text[from..to]).map(move |offset| Found {
-            line: line_of(from + offset),
-            name: None,
-            figures: Figures::Broken,
-        })
+        types(&text[from..to])
+            .take(MAX_RESULTS + 1)
+            .map(move |offset| Found {
+                line: line_of(from + offset),
+                name: None,
+                figures: Figures::Broken,
+            })
     };
     let mut found = Vec::new();
     // What lies between the two is not yet claimed, and may hold the next name.
@@ -71,6 +76,9 @@ pub(super) fn scan(text: &str) -> Vec<Found> {
             name: Some(name).filter(|name| !name.is_empty()),
             figures,
         });
+        if found.len() > MAX_RESULTS {
+            return found;
+        }
         at = text.len() - cursor.0.len();
         unclaimed = at;
     }
