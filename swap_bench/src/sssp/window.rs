@@ -2,8 +2,8 @@
 //!
 //! A node whose distance has improved is *pending* until its arcs are relaxed. Pending nodes below
 //! a threshold are *near* and make the frontier of the next step; the *far* ones wait. The threshold
-//! slides at every step, and does not wait for a bucket to drain, so the frontier's size changes
-//! slowly and the search seldom changes processor.
+//! slides at every step, and does not wait for a bucket to drain, so no bucket ends in a run of
+//! nearly empty steps.
 
 use bytemuck::{Pod, Zeroable};
 
