@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::Error;
 use crate::sys::affinity::{self, MAX_CPUS};
@@ -20,7 +21,10 @@ use crate::sys::affinity::{self, MAX_CPUS};
 /// # Ok::<(), time_bench::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CpuSet(Vec<usize>);
+pub struct CpuSet(
+    /// Shared, as each worker's row holds the whole set.
+    Arc<[usize]>,
+);
 
 impl CpuSet {
     /// The CPUs that the calling thread may run on. Under [`main`](crate::main) with `--cpus`,
@@ -28,7 +32,7 @@ impl CpuSet {
     pub fn allowed() -> Result<Self, Error> {
         let cpus = affinity::allowed()
             .map_err(|error| Error::usage(format!("cannot read the CPU mask: {error}")))?;
-        Ok(Self(cpus))
+        Ok(Self(cpus.into()))
     }
 
     /// The set of these CPUs. Fails if there are none, or if one is 1024 or more.
@@ -40,7 +44,7 @@ impl CpuSet {
     /// The lowest `count` CPUs, or `None` if the set has fewer or `count` is 0.
     pub fn first(&self, count: usize) -> Option<Self> {
         let cpus = self.0.get(..count).filter(|cpus| !cpus.is_empty())?;
-        Some(Self(cpus.to_vec()))
+        Some(Self(cpus.into()))
     }
 
     /// How many CPUs there are.

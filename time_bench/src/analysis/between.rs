@@ -1,9 +1,10 @@
 //! Comparisons between two runs, each of one or more processes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::concurrent::average_cost;
 use super::doubts::is_uneven;
+use super::mismatch::{runs_differ, settings_differ};
 use super::{grouped, pool, row};
 use crate::report::{Contents, warning};
 use crate::stats::unpaired::{self, Process, Timing};
@@ -191,11 +192,7 @@ fn by_process(rows: &[&Row]) -> Vec<Measured> {
         }
     }
     let average = |workers: Vec<Measured>| {
-        let ns = Estimate {
-            median: mean(workers.iter().map(|worker| worker.ns.median))?,
-            mean: mean(workers.iter().map(|worker| worker.ns.mean))?,
-            ..workers[0].ns
-        };
+        let ns = Estimate::average(&Vec::from_iter(workers.iter().map(|worker| worker.ns)))?;
         let cycle_ns = mean(workers.iter().filter_map(|worker| worker.cycle_ns));
         Some(Measured { ns, cycle_ns })
     };
@@ -218,48 +215,6 @@ fn too_few_processes(comparisons: &[Comparison], new: &Contents) -> Option<Warni
         thin.baseline_cost.processes, thin.candidate_cost.processes,
     );
     Some(Warning::general("few_processes", message))
-}
-
-fn runs_differ(old: &Contents, new: &Contents) -> Vec<Warning> {
-    let machines = old.machine.differences(&new.machine).map(|differences| {
-        let message = format!("the runs come from different machines: {differences}");
-        Warning::general("machines_differ", message)
-    });
-    let contexts = differences(&old.context, &new.context).map(|differences| {
-        Warning::general(
-            "context_differs",
-            format!("the runs differ in {differences}"),
-        )
-    });
-    machines.into_iter().chain(contexts).collect()
-}
-
-pub(super) fn settings_differ(a: &Row, b: &Row) -> Option<Warning> {
-    let settings = |row: &Row| {
-        let mut settings = row.settings.clone();
-        let amounts = [("bytes", row.bytes), ("elements", row.elements)];
-        settings.extend(
-            amounts
-                .iter()
-                .filter_map(|(k, v)| Some((k.to_string(), (*v)?.to_string()))),
-        );
-        settings
-    };
-    let differences = differences(&settings(a), &settings(b))?;
-    let message = format!("measured with different settings: {differences}");
-    Some(Warning::about(&a.name, a.step, "settings_differ", message))
-}
-
-fn differences(a: &BTreeMap<String, String>, b: &BTreeMap<String, String>) -> Option<String> {
-    let keys: BTreeSet<&String> = a.keys().chain(b.keys()).collect();
-    let differing = keys
-        .into_iter()
-        .filter(|&key| a.get(key) != b.get(key))
-        .map(|key| {
-            let [a, b] = [a, b].map(|side| side.get(key).map_or("unset", String::as_str));
-            format!("{key} ({a} against {b})")
-        });
-    Some(differing.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
 }
 
 /// Says which run a gap in the results belongs to. Only a gap in the new one stops a gate.

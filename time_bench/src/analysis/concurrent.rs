@@ -1,9 +1,8 @@
 //! The totals of concurrent runs, from their workers' rows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::grouped;
-use crate::stats::mean;
 use crate::{ConcurrentRun, Cost, Estimate, Record, RoleSummary, Row};
 
 /// What some workers recorded in one sample.
@@ -65,29 +64,22 @@ fn role(rows: &[&Row]) -> RoleSummary {
     }
 }
 
-/// The cost of one or more rows that do the same work, averaged sample by sample.
+/// The average cost of one or more rows that do the same work. It is made from their estimates,
+/// since an average within each sample would be spoiled whenever any one worker was held up.
 pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
-    let samples = samples(rows);
-    let average = |of_row: fn(&Row) -> Option<Estimate>, total: &dyn Fn(&Record) -> Option<f64>| {
-        let means: Option<Vec<f64>> = rows.iter().map(|row| Some(of_row(row)?.mean)).collect();
-        let per_op = |sample: &Sample| mean(sample.iter().filter_map(|(_, r)| r.per_op(total(r)?)));
-        let mean = mean(means?)?;
-        Estimate {
-            mean,
-            ..over_samples(&samples, per_op)?
-        }
-        .finite()
+    let average = |of_row: fn(&Row) -> Option<Estimate>| {
+        let estimates: Option<Vec<_>> = rows.iter().map(|row| of_row(row)).collect();
+        Estimate::average(&estimates?)
     };
     let source = rows[0].cycles_source;
     let source = source.filter(|_| rows.iter().all(|row| row.cycles_source == source));
+    let processes = rows.iter().flat_map(|row| row.processes());
     Cost {
-        ns_per_op: average(|row| row.ns_per_op, &|record| Some(record.ns)),
-        tsc_per_op: average(|row| row.tsc_per_op, &|record| record.ticks),
-        cycles_per_op: average(|row| row.cycles_per_op, &|record| record.cycles(source?)),
+        ns_per_op: average(Row::ns_per_op),
+        tsc_per_op: average(Row::tsc_per_op),
+        cycles_per_op: source.and(average(Row::cycles_per_op)),
         cycles_source: source,
-        processes: samples
-            .chunk_by(|a, b| a[0].1.process == b[0].1.process)
-            .count(),
+        processes: HashSet::<u32>::from_iter(processes.map(|records| records[0].process)).len(),
     }
 }
 
@@ -167,6 +159,18 @@ mod tests {
         assert_eq!(run.start_skew_ns.unwrap().median, 2000.0);
         assert_eq!(run.overlap.unwrap().median, 0.2);
         assert_eq!((run.gb_per_s, run.speedup), (None, None));
+    }
+
+    #[test]
+    fn a_roles_cost_lies_among_its_workers_though_they_are_held_up_in_turn() {
+        let mut rows = [0, 1].map(|cpu| worker("0-1", cpu, "add", 10.0, 0.0));
+        for (row, samples) in rows.iter_mut().zip([0..4, 4..8]) {
+            row.records[samples]
+                .iter_mut()
+                .for_each(|record| record.ns *= 50.0);
+            crate::analysis::row::summarise(row);
+        }
+        assert_eq!(summarise(&rows)[0].roles[0].ns_per_op.unwrap().median, 10.0);
     }
 
     #[test]

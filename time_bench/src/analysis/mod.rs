@@ -5,6 +5,7 @@ mod between;
 pub(crate) mod concurrent;
 pub(crate) mod doubts;
 mod gate;
+mod mismatch;
 mod pool;
 pub(crate) mod row;
 #[cfg(test)]

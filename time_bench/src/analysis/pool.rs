@@ -92,7 +92,7 @@ fn identity(row: &Row) -> impl std::hash::Hash + Eq + use<> {
 
 fn merge_rows(rows: Vec<Row>, warnings: &mut Vec<Warning>) -> Option<Row> {
     let mut merged = rows.into_iter().reduce(|mut merged, row| {
-        warnings.extend(super::between::settings_differ(&merged, &row));
+        warnings.extend(super::mismatch::settings_differ(&merged, &row));
         merged.cpu = merged.cpu.filter(|_| merged.cpu == row.cpu);
         merged.user_mode_only |= row.user_mode_only;
         merged.started_ms.extend(row.started_ms);

@@ -60,6 +60,18 @@ impl Estimate {
         .finite()
     }
 
+    /// Each part averaged. The interval is that of quantities that move together, the widest case.
+    pub(crate) fn average(estimates: &[Self]) -> Option<Self> {
+        let part = |part: fn(&Self) -> f64| mean(estimates.iter().map(part));
+        Self {
+            median: part(Self::median)?,
+            low: part(Self::low)?,
+            high: part(Self::high)?,
+            mean: part(Self::mean)?,
+        }
+        .finite()
+    }
+
     /// The rate at which `amount` is done, if this is the time that it takes.
     pub(crate) fn rate_of(self, amount: f64) -> Option<Self> {
         Self {

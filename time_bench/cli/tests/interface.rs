@@ -1,0 +1,41 @@
+//! Every subcommand and flag of the first release.
+//!
+//! Scripts rely on all of it. Add to this file; never change or remove what it says.
+
+mod common;
+
+use common::{EXE, Folder};
+
+#[test]
+fn every_flag_is_still_accepted() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink(EXE, folder.path("exe")).unwrap();
+    let cpu = time_bench::CpuSet::allowed().unwrap().first(1).unwrap();
+    let measuring = format!(
+        "basic/atomic_inc --exact --skip mutex --cpus {cpu} --time 1ms --loops 1000 --samples 6 \
+         --events page-faults --processes 4 --output json --quiet"
+    );
+    let libtests = "--bench --nocapture --no-capture --show-output --color never --test-threads 1 \
+        -Z unstable-options --include-ignored -q";
+    for line in [
+        &format!("run {measuring} --save run.json"),
+        &format!("run basic/atomic_inc --test {libtests}"),
+        "run --list --ignored --format terse",
+        "run --list --format=pretty",
+        "run -h",
+        "list basic sync --output table",
+        "doctor --output table",
+        "show run.json run.json --output csv",
+        "compare run.json run.json --fail-above 1000% --output markdown",
+        &format!("versus exe exe {measuring} --save both.json --fail-above 100000%"),
+        "--version",
+        "--help",
+    ] {
+        let ran = folder.run(line);
+        assert!(
+            ran.code == 0 && (!ran.stdout.is_empty() || line.contains("--ignored")),
+            "{line}: {}",
+            ran.stderr
+        );
+    }
+}

@@ -1,0 +1,348 @@
+//! Every public item and JSON key of the first release, used as an outside program would.
+//!
+//! Programs rely on all of it. Add to this file; never change or remove what it says.
+#![allow(
+    clippy::type_complexity,
+    reason = "the signatures are spelled out on purpose"
+)]
+
+use std::alloc::System;
+use std::fmt::{Debug, Display};
+use std::hash::Hash;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use serde_json::Value;
+use time_bench::{
+    Bench, Compare, Comparison, ConcurrentRun, Cost, Counter, CountingAllocator, CpuSet,
+    CyclesSource, Error, ErrorKind, Estimate, Format, LoopResult, Machine, Record, Recorder,
+    Report, RoleSummary, Row, Suite, Verdict, Warning, Worker,
+};
+
+type Measured = Result<Report, Error>;
+type Figure = Option<Estimate>;
+
+/// Checks that each function of a type has the signature given.
+macro_rules! signatures {
+    ($type:ty: $($($function:ident)+ = $signature:ty;)+) => {
+        $($(const _: $signature = <$type>::$function;)+)+
+    };
+}
+
+signatures! { Bench:
+    loops step bytes elements = fn(Bench, u64) -> Bench;
+    samples warm_up pin = fn(Bench, usize) -> Bench;
+    time = fn(Bench, Duration) -> Bench;
+    events allow = fn(Bench, &str) -> Bench;
+    first_round_apart waits ignore = fn(Bench) -> Bench;
+    compare = fn(&Bench) -> Compare<'static>;
+}
+signatures! { Recorder:
+    loops step = fn(&Recorder) -> u64;
+    worker workers cpu = fn(&Recorder) -> usize;
+    cancelled = fn(&Recorder) -> bool;
+    start pause resume meet = fn(&mut Recorder);
+    stop set_bytes set_elements = fn(&mut Recorder, u64);
+    phase = fn(&mut Recorder, &str);
+    metric = fn(&mut Recorder, &str, f64);
+    set_elapsed = fn(&mut Recorder, Duration);
+}
+signatures! { Worker:
+    index count cpu = fn(&Worker) -> usize;
+    set_role = fn(&mut Worker, String);
+}
+signatures! { CpuSet:
+    allowed = fn() -> Result<CpuSet, Error>;
+    new = fn(Vec<usize>) -> Result<CpuSet, Error>;
+    first = fn(&CpuSet, usize) -> Option<CpuSet>;
+    len = fn(&CpuSet) -> usize;
+    contains = fn(&CpuSet, usize) -> bool;
+}
+signatures! { Error:
+    skipped failed usage = fn(String) -> Error;
+    kind = fn(&Error) -> ErrorKind;
+    exit_code = fn(&Error) -> u8;
+    from = fn(std::io::Error) -> Error;
+    from = fn(Box<dyn std::error::Error + Send + Sync>) -> Error;
+}
+signatures! { Report:
+    new default = fn() -> Report;
+    machine = fn(&Report) -> &Machine;
+    results = fn(&Report) -> &[Row];
+    concurrent = fn(&Report) -> &[ConcurrentRun];
+    comparisons = fn(&Report) -> &[Comparison];
+    added removed = fn(&Report) -> &[String];
+    warnings = fn(&Report) -> &[Warning];
+    append = fn(&mut Report, Report);
+    warn = fn(&mut Report, Option<&str>, &str, String);
+    set_context = fn(&mut Report, String, String);
+    pool = fn(Vec<Report>) -> Report;
+    between = fn(Report, Report) -> Measured;
+    gate = fn(&mut Report, f64) -> Result<(), Error>;
+    to_json = fn(&Report) -> String;
+    from_json from_kernel_log = fn(&str) -> Measured;
+    from_command = fn(&mut Command) -> Measured;
+    save = fn(&Report, String) -> Result<(), Error>;
+    check_save_path = fn(String) -> Result<(), Error>;
+    load = fn(String) -> Measured;
+    render = fn(&Report, Format) -> Result<String, Error>;
+    print = fn(&Report, Format) -> Result<(), Error>;
+}
+signatures! { Row:
+    name = fn(&Row) -> &str;
+    step = fn(&Row) -> u64;
+    cpu = fn(&Row) -> Option<usize>;
+    role phase arm side = fn(&Row) -> Option<&str>;
+    cpus = fn(&Row) -> Option<&CpuSet>;
+    is_pairwise waits user_mode_only = fn(&Row) -> bool;
+    ns_per_op tsc_per_op cycles_per_op gb_per_s elements_per_s ipc = fn(&Row) -> Figure;
+    cycles_source = fn(&Row) -> Option<CyclesSource>;
+    counter = fn(&Row, &str) -> Option<Counter>;
+    metric = fn(&Row, &str) -> Figure;
+    bytes elements = fn(&Row) -> Option<u64>;
+    started_ms = fn(&Row) -> &[u64];
+    first_round = fn(&Row) -> Option<&Record>;
+    records = fn(&Row) -> &[Record];
+}
+signatures! { Record:
+    process sample = fn(&Record) -> u32;
+    ops pauses off_cpu_ns preemptions sleeps = fn(&Record) -> u64;
+    ns = fn(&Record) -> f64;
+    ticks cycle_ns start_ns stop_ns = fn(&Record) -> Option<f64>;
+    wall_ns = fn(&Record) -> Option<u64>;
+    migrated = fn(&Record) -> bool;
+    counter metric = fn(&Record, &str) -> Option<f64>;
+    counted_share = fn(&Record, &str) -> f64;
+}
+signatures! { Estimate:
+    median low high mean = fn(&Estimate) -> f64;
+}
+signatures! { Counter:
+    per_op = fn(&Counter) -> Estimate;
+    counted_share = fn(&Counter) -> f64;
+}
+signatures! { ConcurrentRun:
+    name = fn(&ConcurrentRun) -> &str;
+    step = fn(&ConcurrentRun) -> u64;
+    side = fn(&ConcurrentRun) -> Option<&str>;
+    cpus = fn(&ConcurrentRun) -> &CpuSet;
+    is_pairwise = fn(&ConcurrentRun) -> bool;
+    ops_per_s gb_per_s start_skew_ns overlap = fn(&ConcurrentRun) -> Figure;
+    speedup efficiency = fn(&ConcurrentRun) -> Option<f64>;
+    roles = fn(&ConcurrentRun) -> &[RoleSummary];
+}
+signatures! { RoleSummary:
+    role phase = fn(&RoleSummary) -> Option<&str>;
+    workers = fn(&RoleSummary) -> usize;
+    ns_per_op tsc_per_op cycles_per_op ops_per_s gb_per_s = fn(&RoleSummary) -> Figure;
+    cycles_source = fn(&RoleSummary) -> Option<CyclesSource>;
+}
+signatures! { Comparison:
+    name baseline candidate = fn(&Comparison) -> &str;
+    step = fn(&Comparison) -> u64;
+    role phase arm = fn(&Comparison) -> Option<&str>;
+    workers = fn(&Comparison) -> Option<usize>;
+    pair = fn(&Comparison) -> Option<&CpuSet>;
+    change = fn(&Comparison) -> Figure;
+    verdict = fn(&Comparison) -> Verdict;
+    enough_data by_mean = fn(&Comparison) -> bool;
+    clock_sensitivity = fn(&Comparison) -> Option<f64>;
+    baseline_cost candidate_cost = fn(&Comparison) -> Cost;
+}
+signatures! { Cost:
+    ns_per_op tsc_per_op cycles_per_op = fn(&Cost) -> Figure;
+    cycles_source = fn(&Cost) -> Option<CyclesSource>;
+    processes = fn(&Cost) -> usize;
+}
+signatures! { Machine:
+    current = fn() -> Machine;
+    cpu_model arch kernel hypervisor governor counter pmu_problem = fn(&Machine) -> Option<&str>;
+    cpus = fn(&Machine) -> Option<usize>;
+    boost smt pmu = fn(&Machine) -> Option<bool>;
+    counter_hz = fn(&Machine) -> Option<f64>;
+}
+signatures! { Warning:
+    name = fn(&Warning) -> Option<&str>;
+    step = fn(&Warning) -> u64;
+    kind message = fn(&Warning) -> &str;
+}
+
+const _: [CountingAllocator<System>; 2] =
+    [CountingAllocator::system(), CountingAllocator::new(System)];
+const _: fn(fn(&mut Suite)) -> ExitCode = time_bench::main;
+const _: (fn(), fn() -> bool) = (time_bench::catch_interrupts, time_bench::interrupted);
+const _: [ErrorKind; 4] = [
+    ErrorKind::Failed,
+    ErrorKind::Usage,
+    ErrorKind::Skipped,
+    ErrorKind::Interrupted,
+];
+const _: [CyclesSource; 2] = [CyclesSource::Pmu, CyclesSource::Estimated];
+const _: fn(&mut Suite) = |suite| {
+    let local = 7;
+    suite.bench("closure", || local + 1);
+    suite.add(Bench::new(String::from("loop")), |bench: Bench| {
+        bench.run(work)
+    });
+};
+
+const fn is_data<T: Clone + Debug + PartialEq + Send + Sync + 'static>() {}
+const fn is_word<T: Copy + Debug + Eq + Send + Sync>() {}
+const fn is_key<T: Eq + Hash + Display>() {}
+const fn is_error<T: std::error::Error + Send + Sync + 'static>() {}
+const fn is_shareable<T: Clone + Debug + Send + Sync>() {}
+const _: () = {
+    is_data::<(Report, Row, Record, Estimate, Counter, Machine)>();
+    is_data::<(
+        ConcurrentRun,
+        RoleSummary,
+        Comparison,
+        Cost,
+        Warning,
+        CpuSet,
+    )>();
+    is_word::<(Format, Verdict, CyclesSource, ErrorKind)>();
+    is_key::<CpuSet>();
+    is_key::<Warning>();
+    is_error::<Error>();
+    is_shareable::<Bench>();
+};
+
+fn work(rec: &mut Recorder) -> LoopResult {
+    rec.iter(|| std::hint::black_box(2.0_f64).cbrt())
+}
+
+#[test]
+fn every_runner_takes_plain_closures() -> Result<(), Error> {
+    let bench = Bench::new("frozen").loops(10).samples(2).warm_up(0);
+    let cpus: CpuSet = CpuSet::allowed()?.first(1).unwrap().to_string().parse()?;
+    let mut calls = 0;
+    let reports = [
+        bench.run(|rec| rec.iter(|| calls += 1))?,
+        bench.run(|rec| rec.iter_with(String::new, |text| text + "!"))?,
+        bench.run(|rec| rec.iter_with_ref(String::new, |text| text.push('!')))?,
+        bench.run_steps([1, 2], work)?,
+        bench.run_concurrent(&cpus, work)?,
+        bench.run_concurrent_with(
+            &cpus,
+            |_| Ok("5".parse::<u8>()?),
+            |rec, _: &mut u8| work(rec),
+        )?,
+        bench.run_scaling(&cpus, work)?,
+        bench.run_scaling_with(&cpus, |worker| Ok(worker.cpu()), |rec, _| work(rec))?,
+        bench
+            .compare()
+            .arm("old", work)
+            .arm(String::from("new"), |rec| work(rec))
+            .run()?,
+    ];
+    assert_eq!(
+        (reports.map(|report| report.results().len()), calls),
+        ([1, 1, 1, 2, 1, 1, 1, 1, 2], 20)
+    );
+    let alone = bench.run_pairs_with(&cpus, |_| Ok(()), |rec, ()| work(rec));
+    assert_eq!(
+        (alone.unwrap_err().kind(), cpus.iter().count()),
+        (ErrorKind::Skipped, 1)
+    );
+    Ok(())
+}
+
+#[test]
+fn words_keep_their_spelling() {
+    use Format::{Bencher, Benchstat, Csv, Html, Json, Kernel, Markdown, Table};
+    let formats = [Table, Json, Csv, Markdown, Kernel, Bencher, Benchstat, Html];
+    let names = formats.map(|format| format.to_string());
+    assert_eq!(
+        names.join(" "),
+        "table json csv markdown kernel bencher benchstat html"
+    );
+    assert_eq!(("csv".parse().ok(), Format::default()), (Some(Csv), Table));
+    let verdicts = [
+        Verdict::Slower,
+        Verdict::Faster,
+        Verdict::Same,
+        Verdict::Unresolved,
+    ];
+    assert_eq!(
+        verdicts.map(|verdict| verdict.to_string()).join(" "),
+        "slower faster same unresolved"
+    );
+}
+
+#[test]
+fn a_fresh_run_has_every_json_key() -> Result<(), Error> {
+    let bench = Bench::new("keys").samples(2).warm_up(0);
+    let mut report = bench.run_concurrent(&CpuSet::allowed()?.first(1).unwrap(), |rec| {
+        rec.metric("retries", 1.0);
+        work(rec)
+    })?;
+    report.append(bench.compare().arm("a", work).arm("b", work).run()?);
+    report.set_context("device", "host");
+
+    let row = &report.results()[0];
+    let _: Vec<(&str, Counter)> = row.counters().collect();
+    assert!(
+        row.metrics()
+            .eq([("retries", row.metric("retries").unwrap())])
+    );
+    assert!(row.settings().any(|setting| setting == ("samples", "2")));
+    assert!(report.context().eq([("device", "host")]) && report.to_string().contains("keys"));
+
+    let json: Value = serde_json::from_str(&report.to_json()).unwrap();
+    let costs = "ns_per_op tsc_per_op cycles_per_op cycles_source";
+    for (object, keys) in [
+        (
+            "",
+            "format version machine context results concurrent comparisons added removed warnings",
+        ),
+        (
+            "/machine",
+            "cpu_model arch cpus kernel hypervisor governor boost smt counter counter_hz",
+        ),
+        ("/machine", "pmu pmu_problem"),
+        (
+            "/results/0",
+            "name step cpu role phase arm side cpus gb_per_s elements_per_s ipc counters",
+        ),
+        (
+            "/results/0",
+            "metrics bytes elements settings started_ms first_round records",
+        ),
+        ("/results/0", costs),
+        ("/results/0/ns_per_op", "median low high mean"),
+        (
+            "/results/0/records/0",
+            "sample ops ns wall_ns start_ns stop_ns metrics",
+        ),
+        (
+            "/concurrent/0",
+            "name step side cpus ops_per_s gb_per_s start_skew_ns overlap speedup",
+        ),
+        ("/concurrent/0", "efficiency roles"),
+        (
+            "/concurrent/0/roles/0",
+            "role phase workers ops_per_s gb_per_s",
+        ),
+        ("/concurrent/0/roles/0", costs),
+        (
+            "/comparisons/0",
+            "name step role phase arm workers pair baseline candidate change verdict",
+        ),
+        (
+            "/comparisons/0",
+            "enough_data clock_sensitivity baseline_cost candidate_cost",
+        ),
+        ("/comparisons/0/baseline_cost", "processes"),
+        ("/comparisons/0/baseline_cost", costs),
+        ("/warnings/0", "name step kind message"),
+    ] {
+        for key in keys.split(' ') {
+            assert!(
+                json.pointer(&format!("{object}/{key}")).is_some(),
+                "{object}/{key}"
+            );
+        }
+    }
+    Ok(())
+}
