@@ -9,7 +9,7 @@ use std::str::FromStr;
 use clap::ValueEnum;
 use time_bench::{Bench, Format, Report};
 
-use crate::cuda::Gpu;
+use crate::cuda::{self, Gpu};
 use crate::error::{Context, Error, Result};
 use crate::memory::Method;
 use crate::swap::{Options, Store};
@@ -115,7 +115,7 @@ where
 
     /// Also write the run to this JSON file, for `time_bench show` and `time_bench compare`
     #[arg(long, value_name = "FILE", value_parser = savable)]
-    save: Option<PathBuf>,
+    pub save: Option<PathBuf>,
 
     /// table, json, csv, markdown, html, kernel, bencher or benchstat
     #[arg(long, value_name = "FORMAT", default_value = "table", value_parser = O::from_str)]
@@ -140,7 +140,8 @@ where
     /// Calls `here`, or with `--processes` runs this command again that often and pools the reports.
     pub fn measure(&self, here: impl FnOnce() -> Result<Report>) -> Result<Report> {
         if self.processes == 1 || is_child() {
-            return here();
+            // A run whose clean-up failed yields no figures.
+            return here().and_then(|report| cuda::check_releases().map(|()| report));
         }
         let mut command = Command::new(env::current_exe().context("cannot find this program")?);
         command.args(env::args_os().skip(1)).env(CHILD, "1");
@@ -211,6 +212,11 @@ pub fn print(text: &str) -> Result<()> {
 /// Writes a line to stderr. Unlike `eprintln!`, it does not panic if that is closed.
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "swap_bench: {text}");
+}
+
+/// For a run with no report to hold its warnings.
+pub fn warn(text: &str) {
+    note(&format!("warning: {text}"));
 }
 
 /// Tells someone at a terminal what is being measured.

@@ -4,6 +4,7 @@ mod alloc;
 mod args;
 mod cuda;
 mod error;
+mod files;
 mod memory;
 mod pattern;
 mod run;
@@ -33,6 +34,7 @@ enum Command {
 fn main() -> ExitCode {
     let command = Command::parse();
     time_bench::catch_interrupts();
+    files::survive_size_limit();
     let outcome = match &command {
         Command::Run(args) => run::main(args),
         Command::Alloc(args) => alloc::main(args),

@@ -31,7 +31,7 @@ pub struct SoakArgs {
 
     /// Append one JSON line a round to this file
     #[arg(long, value_name = "FILE", requires = "soak")]
-    log: Option<PathBuf>,
+    pub log: Option<PathBuf>,
 }
 
 pub trait Workload {

@@ -235,6 +235,19 @@ fn alloc_covers_the_drivers_allocator_and_registration() {
 }
 
 #[test]
+fn a_failure_of_the_last_release_yields_no_figures() {
+    for processes in [1, 2] {
+        let dir = scratch();
+        let mut command = gpu(
+            &dir,
+            &format!("--size 1 --samples 1 --processes {processes}"),
+        );
+        run(command.env("STAND_IN_FAIL", "cuDevicePrimaryCtxRelease_v2:1"))
+            .failed(2, "cuDevicePrimaryCtxRelease failed");
+    }
+}
+
+#[test]
 fn any_call_of_a_measured_run_may_fail() {
     let dir = scratch();
     fail_each_call(|| gpu(&dir, "--size 1000 --store pinned --samples 1"), &[]);

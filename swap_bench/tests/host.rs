@@ -3,7 +3,6 @@
 mod common;
 
 use std::fs;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use common::*;
@@ -206,27 +205,6 @@ fn what_cannot_work_is_refused_with_its_cause() {
 }
 
 #[test]
-fn a_file_size_limit_gets_a_message_and_not_a_signal() {
-    let dir = scratch();
-    let mut command = host(&dir, "--size 1MiB");
-    let limit = rustix::process::Rlimit {
-        current: Some(4096),
-        maximum: Some(4096),
-    };
-    #[allow(unsafe_code)]
-    // SAFETY: setrlimit is one system call, which is safe between fork and exec.
-    unsafe {
-        command.pre_exec(move || {
-            Ok(rustix::process::setrlimit(
-                rustix::process::Resource::Fsize,
-                limit,
-            )?)
-        });
-    }
-    run(&mut command).failed(2, "ulimit -f");
-}
-
-#[test]
 fn a_folder_in_ram_gets_a_warning() {
     let Ok(dir) = tempfile::tempdir_in("/dev/shm") else {
         return eprintln!("skipped: /dev/shm is not writable");
@@ -262,6 +240,21 @@ fn a_closed_stdout_ends_quietly() {
             run(host(&dir, &format!("--size 4096 --output {format}")).stdout(Stdio::from(writer)));
         assert_eq!(ran.code, Some(0), "{ran:?}");
         assert!(!ran.stderr.contains("pipe"));
+    }
+}
+
+#[test]
+fn a_closed_stderr_changes_no_exit_code() {
+    for (words, code) in [
+        ("--size 8KiB", 0),
+        ("--size 8KiB --plant flip", 1),
+        ("--size 100TiB", 2),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let dir = scratch();
+        let mut command = swap_bench(&format!("run --samples 1 {words} --dir"));
+        assert_eq!(run(command.arg(dir.path()).stderr(writer)).code, Some(code));
     }
 }
 

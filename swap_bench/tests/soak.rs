@@ -4,10 +4,10 @@ mod common;
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use common::*;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::Value;
 
 struct Soak {
@@ -31,16 +31,11 @@ impl Soak {
             .arg(self.dir.path())
             .arg("--log")
             .arg(&self.log);
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
-    /// Sends `signal` once the log has `rounds` lines.
-    fn stop_after(&self, mut command: Command, rounds: usize, signal: Signal) -> Ran {
-        let child = command.spawn().unwrap();
-        wait_until(|| log_lines(&self.log).len() >= rounds);
-        kill_process(Pid::from_child(&child), signal).unwrap();
-        child.wait_with_output().unwrap().into()
+    fn stop_after(&self, command: Command, rounds: usize, signal: Signal) -> Ran {
+        stop_after(command, &self.log, rounds, signal)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Owned host memory, and the system calls on its pages.
 #![allow(unsafe_code)]
 
-use std::alloc::{self, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
 use std::io;
 use std::ops::{Deref, DerefMut};
@@ -62,8 +62,9 @@ impl HostMemory {
     pub(super) fn heap(len: usize, page: usize) -> Result<Self> {
         // Asked for page alignment, `alloc_zeroed` would write every page and not be lazy.
         let layout = Layout::array::<u8>(len + page).context("the heap")?;
+        // `System`, since a failure of the global allocator would end the process, and the chain.
         // SAFETY: the layout is not empty.
-        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })
+        let start = NonNull::new(unsafe { System.alloc_zeroed(layout) })
             .ok_or_else(|| Error::environment("out of memory"))?;
         let _owner = Owner::Heap(HeapBlock { start, layout });
         Ok(Self {
@@ -217,6 +218,6 @@ struct HeapBlock {
 impl Drop for HeapBlock {
     fn drop(&mut self) {
         // SAFETY: the block was allocated with this layout, and nothing borrows it.
-        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
+        unsafe { System.dealloc(self.start.as_ptr(), self.layout) };
     }
 }

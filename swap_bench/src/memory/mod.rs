@@ -1,6 +1,7 @@
 //! One allocator of page-aligned host memory, which tries a chain of methods in order.
 
 mod allocation;
+mod global;
 mod system;
 
 use std::fmt;

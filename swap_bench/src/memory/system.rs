@@ -7,10 +7,11 @@ use std::sync::LazyLock;
 
 use procfs::process::Process;
 use procfs::{Current, Meminfo};
+use rustix::process::{Resource, getrlimit};
 
 use super::Method;
 use crate::error::{Error, Result};
-use crate::size::rounded;
+use crate::size::{MIB, rounded};
 
 // Page sizes are read once, so that timing an allocation does not time reading them.
 
@@ -45,26 +46,48 @@ pub fn huge_share(range: Range<u64>) -> Option<f64> {
     Some(huge_bytes / (range.end - range.start) as f64)
 }
 
+/// Kept free for threads' stacks, rounding up to huge pages, and allocations too small to check.
+const HEADROOM: usize = 16 * MIB;
+/// A page table entry takes 8 bytes for a page of 4 KiB or more.
+const BYTES_PER_TABLE_BYTE: usize = 512;
+
 /// Fails unless `chain` could find `bytes` of RAM. Linux grants more than it has, and kills the
 /// process only when it touches them.
 pub fn require(bytes: usize, chain: &[Method]) -> Result<()> {
-    let Ok(info) = Meminfo::current() else {
-        return Ok(());
-    };
-    let mut available = info.mem_available.unwrap_or(info.mem_free);
-    let mut limit = "available";
-    if let Some(room) = cgroup_room().filter(|&room| room < available) {
-        (available, limit) = (room, "left under this cgroup's limit");
+    let info = Meminfo::current().ok();
+    let info = info.as_ref();
+    let reserved = info.and_then(|info| Some(info.hugepages_free? * info.hugepagesize?));
+    // Reserved huge pages are set apart from the rest of RAM, but still need addresses.
+    let from_ram = !(chain.contains(&Method::Huge) && reserved >= Some(bytes as u64));
+    let available = info.map(|info| info.mem_available.unwrap_or(info.mem_free));
+    let rooms = [
+        (available.filter(|_| from_ram), "available"),
+        (
+            cgroup_room().filter(|_| from_ram),
+            "left under this cgroup's limit",
+        ),
+        (
+            address_room(),
+            "left under the address space limit (ulimit -v)",
+        ),
+    ];
+    let known = rooms
+        .into_iter()
+        .filter_map(|(room, limit)| Some((room? as usize, limit)));
+    let needed = bytes + bytes / BYTES_PER_TABLE_BYTE + HEADROOM;
+    match known.min() {
+        Some((room, limit)) if room < needed => Err(Error::environment(format!(
+            "not enough host memory: {} needed, {} {limit}",
+            rounded(needed),
+            rounded(room)
+        ))),
+        _ => Ok(()),
     }
-    let reserved = info.hugepages_free.unwrap_or(0) * info.hugepagesize.unwrap_or(0);
-    if bytes as u64 <= available || (chain.contains(&Method::Huge) && bytes as u64 <= reserved) {
-        return Ok(());
-    }
-    Err(Error::environment(format!(
-        "not enough host memory: {} needed, {} {limit}",
-        rounded(bytes),
-        rounded(available as usize)
-    )))
+}
+
+fn address_room() -> Option<u64> {
+    let limit = getrlimit(Resource::As).current?;
+    Some(limit.saturating_sub(Process::myself().ok()?.stat().ok()?.vsize))
 }
 
 /// Where one version of cgroups keeps its figures.

@@ -4,9 +4,6 @@ use crate::error::{Error, Result};
 use crate::pattern::Pattern;
 use crate::swap::{Store, Swappable};
 
-/// The first round that has an earlier one to be stale from.
-pub const FAULTY_ROUND: u64 = 2;
-
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Fault {
     /// Flip one bit of the last byte

@@ -13,7 +13,7 @@ use time_bench::Report;
 pub use self::args::Args;
 use self::args::Output;
 use self::case::{Case, Soaked};
-use crate::args::{distinct, note, print, progress, report_on};
+use crate::args::{distinct, print, progress, report_on, warn};
 use crate::cuda::Gpu;
 use crate::error::{Error, Result};
 use crate::size::Size;
@@ -33,7 +33,7 @@ fn soak(args: &Args) -> Result<()> {
     let gpu = args.device.open()?;
     let case = &plan(args, gpu.as_ref())?[0];
     if let Some((_, message)) = case.options.caveat() {
-        note(&format!("warning: {message}"));
+        warn(&message);
     }
     let totals = match args.report.output {
         Output::Report(format) => Some(format),
@@ -114,7 +114,7 @@ fn print_tsv(report: &Report) -> Result<()> {
         text += &format!("{out}\t{back}\n");
     }
     for warning in report.warnings() {
-        note(&format!("warning: {}", warning.message()));
+        warn(warning.message());
     }
     print(&text)
 }

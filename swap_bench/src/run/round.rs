@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use time_bench::Recorder;
 
 use super::Case;
-use super::fault::{FAULTY_ROUND, Fault};
+use super::fault::Fault;
 use super::link::Link;
 use super::subject::{self, DeviceTime, Subject};
 use crate::error::{Error, Result};
@@ -13,7 +13,7 @@ use crate::memory::Origin;
 use crate::pattern::{Damage, Mismatch, Pattern};
 use crate::size::MIB;
 use crate::soak::{self, MISMATCHES_KEPT};
-use crate::swap::Costs;
+use crate::swap::{Costs, FAULTY_ROUND};
 
 /// The waits before each new attempt at a swap-in that found the card full.
 const RETRY_WAITS_MS: [u64; 3] = [10, 100, 1000];

@@ -1,7 +1,6 @@
 //! The flags of `swap_bench sssp`.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::value_parser;
@@ -11,6 +10,7 @@ use super::resident::Fault;
 use crate::args::{DeviceArgs, ReportArgs, StoreArgs};
 use crate::cuda::Gpu;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::soak::SoakArgs;
 use crate::swap::{Options, Store};
 
@@ -101,25 +101,22 @@ impl SwapArgs {
 }
 
 impl Args {
-    /// Refuses to write over an input, or to count on reading a pipe twice.
+    /// Refuses to write over an input or another output, or to count on reading a pipe twice.
     pub fn check_files(&self) -> Result<()> {
-        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        let outputs = [&self.write_gold, &self.write_graph];
-        for input in self.graph.path().into_iter().chain(self.gold.as_deref()) {
-            let Ok(file) = input.metadata() else { continue };
-            let name = input.display();
-            if outputs
-                .into_iter()
-                .flatten()
-                .any(|output| identity(output) == Some((file.dev(), file.ino())))
-            {
+        let inputs = Vec::from_iter(self.graph.path().into_iter().chain(self.gold.as_deref()));
+        let outputs = [
+            ("--write-gold", self.write_gold.as_deref()),
+            ("--write-graph", self.write_graph.as_deref()),
+            ("--save", self.report.save.as_deref()),
+            ("--log", self.soak.log.as_deref()),
+        ];
+        files::require_apart(&inputs, &outputs)?;
+        let rereads = self.soak.is_on() || self.report.processes > 1;
+        for input in inputs {
+            if rereads && input.metadata().is_ok_and(|file| !file.is_file()) {
                 return Err(Error::environment(format!(
-                    "{name} is an input, so it cannot be written to"
-                )));
-            }
-            if (self.soak.is_on() || self.report.processes > 1) && !file.is_file() {
-                return Err(Error::environment(format!(
-                    "--soak and --processes read {name} more than once, so it must be a regular file"
+                    "--soak and --processes read {} more than once, so it must be a regular file",
+                    input.display()
                 )));
             }
         }

@@ -21,7 +21,7 @@ use self::check::Mismatch;
 use self::dijkstra::dijkstra;
 use self::problem::{Problem, read_input};
 use self::round::{Outcome, Solver};
-use crate::args::{note, progress, report_on};
+use crate::args::{note, progress, report_on, warn};
 use crate::error::Result;
 use crate::soak::{Round, Workload};
 
@@ -34,7 +34,7 @@ pub fn main(args: &Args) -> Result<()> {
         return args.report.deliver(&args.report.measure(|| measure(args))?);
     };
     let (solver, problem) = prepare(args)?;
-    caveat(args, &solver).inspect(|(_, message)| note(message));
+    caveat(args, &solver).inspect(|(_, message)| warn(message));
     soak.run(
         &name(args, &solver),
         &mut Soaked {
@@ -158,7 +158,7 @@ impl Workload for Soaked<'_> {
         })?;
         let Outcome { finding, gpu_steps } = outcome.expect("a benchmark calls its loop function");
         if number == 1 && self.solver.gpu().is_some() && gpu_steps == 0 {
-            note(GPU_UNUSED);
+            warn(GPU_UNUSED);
         }
         Ok(Round {
             report,

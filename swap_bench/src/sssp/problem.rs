@@ -10,9 +10,8 @@ use crate::args::note;
 use crate::cuda::{GpuSearch, SearchKernels};
 use crate::error::{Error, Result};
 use crate::memory;
+use crate::swap::FAULTY_ROUND;
 
-/// The first round shows that all is well without the fault.
-const FAULTY_ROUND: u64 = 2;
 /// The right distances, a round's distances, and an allowance for the queues.
 const HOST_BYTES_PER_NODE: usize = 24;
 

@@ -1,14 +1,23 @@
-//! Vectors whose size an input decides. One that does not fit is an error, and not an abort or a kill.
+//! Vectors whose size an input decides. One that does not fit is an error, and not a kill.
 
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::memory;
-use crate::size::{MIB, rounded};
+use crate::size::MIB;
 
-/// An empty vector with room for `len` values.
+/// Fails unless there is room for `bytes`.
+pub fn require(bytes: usize) -> Result<()> {
+    // Asking the kernel costs more than a small allocation does.
+    if bytes < 2 * MIB {
+        return Ok(());
+    }
+    memory::require(bytes, &[])
+}
+
+/// An empty vector with room for `len` values. Fill it before asking for another, since the kernel
+/// counts only the pages that were written.
 pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    reserve(&mut values, len)?;
-    Ok(values)
+    require(len * size_of::<T>())?;
+    Ok(Vec::with_capacity(len))
 }
 
 pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
@@ -20,20 +29,11 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
 #[inline]
 pub fn push<T>(values: &mut Vec<T>, value: T) -> Result<()> {
     if values.len() == values.capacity() {
-        reserve(values, values.len() / 2 + 16)?;
+        let more = values.len() / 4 + 16;
+        // The readers fill two vectors side by side.
+        require(2 * more * size_of::<T>())?;
+        values.reserve_exact(more);
     }
     values.push(value);
     Ok(())
-}
-
-fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
-    let bytes = more * size_of::<T>();
-    // Asking the kernel costs more than a small allocation does.
-    if bytes >= 16 * MIB {
-        memory::require(bytes, &[])?;
-    }
-    values.try_reserve_exact(more).context(format!(
-        "not enough host memory for {} more",
-        rounded(bytes)
-    ))
 }

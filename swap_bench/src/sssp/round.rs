@@ -83,7 +83,7 @@ impl Solver {
         let graph = problem.resident.view();
 
         rec.phase("allocation");
-        let mut cpu = CpuSearch::allocate(&self.pool, graph.nodes())?;
+        let mut cpu = CpuSearch::allocate(&self.pool, graph.nodes());
         let resident = problem.resident.device_image()?;
         let fresh = match (&self.kernels, resident) {
             (Some(kernels), None) => Some(DeviceMemory::new(kernels.gpu(), graph.image_len())?),

@@ -24,7 +24,7 @@ impl SwapFile {
             rounded(len),
             dir.display()
         );
-        // Going past this limit kills the process with a signal, and no message.
+        // The system's own "File too large" would not name the limit.
         if getrlimit(Resource::Fsize)
             .current
             .is_some_and(|limit| limit < len as u64)

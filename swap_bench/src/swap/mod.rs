@@ -18,6 +18,10 @@ use crate::cuda::{Chunk, DeviceSlice, Gpu, Pending};
 use crate::error::Result;
 use crate::memory::Origin;
 
+/// The round that `--plant` damages. The first shows that all is well without the fault, and
+/// gives it something to be stale from.
+pub const FAULTY_ROUND: u64 = 2;
+
 pub trait Swappable {
     /// Moves the contents to the store, and gives the memory back.
     fn swap_out(&mut self) -> Result<Costs>;

@@ -83,6 +83,7 @@ impl Options {
         beside: usize,
     ) -> Result<()> {
         let total = len * count;
+        let file_in_ram = if self.is_file_in_ram() { total } else { 0 };
         let Some(gpu) = gpu else {
             if self.store != Store::File {
                 return Err(Error::environment(format!(
@@ -90,7 +91,7 @@ impl Options {
                     self.store
                 )));
             }
-            memory::require(total, &self.alloc)?;
+            memory::require(total + file_in_ram, &self.alloc)?;
             return file::require_space(&self.dir, total);
         };
         gpu.require_memory(total + beside * count)?;
@@ -105,12 +106,16 @@ impl Options {
             Store::Registered | Store::Pageable => (len, &self.alloc[..]),
             _ => (len, &[][..]),
         };
-        memory::require((on_host + beside) * count, chain)
+        memory::require((on_host + beside) * count + file_in_ram, chain)
+    }
+
+    fn is_file_in_ram(&self) -> bool {
+        self.store == Store::File && file::is_ram_backed(&self.dir)
     }
 
     /// The kind and message of a warning, if the swap file would never leave RAM.
     pub fn caveat(&self) -> Option<(&'static str, String)> {
-        (self.store == Store::File && file::is_ram_backed(&self.dir)).then(|| {
+        self.is_file_in_ram().then(|| {
             let message = format!(
                 "{} is held in RAM, so swapping to it frees nothing and times no disk; \
                  give --dir a folder on a disk",

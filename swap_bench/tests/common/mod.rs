@@ -7,9 +7,10 @@ pub mod stand_in;
 use std::env;
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -21,13 +22,15 @@ pub fn scratch() -> TempDir {
         .unwrap()
 }
 
-/// A program for the target, under cargo's runner (such as qemu) if one is set.
+/// What cargo runs the target's programs with, such as qemu. It is empty if they are native.
+pub fn runner() -> String {
+    let arch = env::consts::ARCH.to_uppercase();
+    env::var(format!("CARGO_TARGET_{arch}_UNKNOWN_LINUX_GNU_RUNNER")).unwrap_or_default()
+}
+
+/// A program for the target, under the runner if there is one.
 pub fn target_command(program: impl AsRef<OsStr>) -> Command {
-    let name = format!(
-        "CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_RUNNER",
-        env::consts::ARCH.to_uppercase()
-    );
-    let runner = env::var(name).unwrap_or_default();
+    let runner = runner();
     let mut words = runner
         .split_whitespace()
         .map(OsStr::new)
@@ -92,13 +95,18 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap()
     }
 
-    /// Asserts a failure that says `message`, and prints no figures.
     #[track_caller]
-    pub fn failed(&self, code: i32, message: &str) {
+    pub fn exited(&self, code: i32, message: &str) {
         assert!(
             self.code == Some(code) && self.stderr.contains(message),
             "{message}: {self:?}"
         );
+    }
+
+    /// Asserts a failure that says `message`, and prints no figures.
+    #[track_caller]
+    pub fn failed(&self, code: i32, message: &str) {
+        self.exited(code, message);
         assert_eq!(self.stdout, "");
     }
 }
@@ -132,6 +140,16 @@ pub fn log_lines(path: &Path) -> Vec<Value> {
     lines
         .map(|line| serde_json::from_str(line).unwrap())
         .collect()
+}
+
+/// Runs a soak, and sends `signal` once its log has `rounds` lines.
+#[track_caller]
+pub fn stop_after(mut command: Command, log: &Path, rounds: usize, signal: Signal) -> Ran {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = command.spawn().unwrap();
+    wait_until(|| log_lines(log).len() >= rounds);
+    kill_process(Pid::from_child(&child), signal).unwrap();
+    child.wait_with_output().unwrap().into()
 }
 
 /// Polls until `ready`, with a watchdog against hangs.

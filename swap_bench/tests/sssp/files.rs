@@ -93,6 +93,27 @@ fn a_graph_may_come_through_a_pipe() {
 }
 
 #[test]
+fn no_output_lands_on_an_input_or_another_output() {
+    let folder = Folder::with(&[("g", SMALL), ("gold", SMALL_GOLD)]);
+    let path = |name| folder.0.path().join(name);
+    std::os::unix::fs::symlink("g", path("soft")).unwrap();
+    fs::hard_link(path("gold"), path("hard")).unwrap();
+    for flag in ["--write-gold", "--write-graph", "--save", "--soak 0s --log"] {
+        for input in ["./g", "gold", "soft", "hard"] {
+            let words = format!("g --gold gold {flag} {input}");
+            run(&mut folder.cpu(&words)).failed(2, &format!("{input} is an input"));
+        }
+    }
+    for flag in ["--write-graph", "--save", "--soak 0s --log"] {
+        let words = format!("g --write-gold new {flag} ./new");
+        run(&mut folder.cpu(&words)).failed(2, "./new is the file of --write-gold");
+    }
+    assert_eq!([folder.read("g"), folder.read("gold")], [SMALL, SMALL_GOLD]);
+    assert!(!path("new").exists());
+    report(folder.cpu("g --write-gold /dev/null --write-graph /dev/null"));
+}
+
+#[test]
 fn bad_input_and_usage_exit_2_and_lose_nothing() {
     let folder = Folder::with(&[
         ("g", SMALL),
@@ -110,8 +131,6 @@ fn bad_input_and_usage_exit_2_and_lose_nothing() {
         ("/dev/zero", "not plain text"),
         ("grid:10", "WIDTHxHEIGHT"),
         ("grid:100000x100000", "at most"),
-        ("g --write-gold ./g", "g is an input"),
-        ("g --gold gold --write-graph gold", "gold is an input"),
         ("g --write-gold /dev/full", "cannot write /dev/full"),
         ("/dev/null --soak 1s --log log", "regular file"),
         ("g --threads 0", "--threads"),

@@ -1,8 +1,6 @@
 //! Soak mode with this workload. `tests/soak.rs` covers the log itself.
 
-use std::process::Stdio;
-
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::*;
@@ -10,18 +8,9 @@ use super::*;
 /// Lets a soak log `rounds` rounds, presses Ctrl-C, and returns how it ended, and its log.
 fn interrupted(folder: &Folder, mut command: Command, rounds: usize) -> (Ran, Vec<Value>) {
     command.args("--soak 1h --log log --output json".split(' '));
-    let child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
     let log = folder.0.path().join("log");
-    wait_until(|| log_lines(&log).len() >= rounds);
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    (
-        Ran::from(child.wait_with_output().unwrap()),
-        log_lines(&log),
-    )
+    let ran = stop_after(command, &log, rounds, Signal::INT);
+    (ran, log_lines(&log))
 }
 
 #[test]

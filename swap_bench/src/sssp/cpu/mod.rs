@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::graph::{GraphView, UNREACHABLE};
 use super::window::{Backlog, Update, Window};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use lane::{Entry, Lane};
 
 /// A smaller frontier is relaxed by one thread, in less time than it takes to share it out.
@@ -35,21 +35,17 @@ pub struct CpuSearch<'a> {
 }
 
 impl<'a> CpuSearch<'a> {
-    pub fn allocate(pool: &'a ThreadPool, nodes: usize) -> Result<Self> {
-        // Not `room`, whose questions to the kernel would be timed.
-        let mut distances = Vec::new();
-        distances
-            .try_reserve_exact(nodes)
-            .context("not enough host memory for the distances")?;
-        Ok(Self {
+    pub fn allocate(pool: &'a ThreadPool, nodes: usize) -> Self {
+        Self {
             pool,
             nodes,
-            distances,
+            // Not `room`, whose questions to the kernel would be timed.
+            distances: Vec::with_capacity(nodes),
             lanes: vec![Lane::default()],
             window: Window::FIRST,
             relaxed: Vec::new(),
             steps: 0,
-        })
+        }
     }
 
     pub fn initialise(&mut self, source: u32) {

@@ -20,7 +20,7 @@ fn grid() -> Graph {
 }
 
 fn started(pool: &ThreadPool, nodes: usize) -> CpuSearch<'_> {
-    let mut search = CpuSearch::allocate(pool, nodes).unwrap();
+    let mut search = CpuSearch::allocate(pool, nodes);
     search.initialise(0);
     search
 }
@@ -112,6 +112,24 @@ fn a_wide_frontier_is_shared_between_all_threads() {
 }
 
 #[test]
+fn more_threads_take_about_as_many_steps() {
+    let origin = Origin::parse("grid:400x400".into()).unwrap();
+    let graph = origin.load(0).unwrap().graph;
+    let middle = 200 * 400 + 208;
+    let right = dijkstra(graph.view(), middle).unwrap();
+    let steps = [1, 3, 4].map(|threads| {
+        let pool = pool(threads);
+        let mut search = CpuSearch::allocate(&pool, graph.nodes());
+        search.initialise(middle);
+        search.run(graph.view(), None).unwrap();
+        assert!(search.distances().eq(right.iter().copied()));
+        assert_eq!(search.lanes.len(), threads);
+        search.steps()
+    });
+    assert!(steps.iter().all(|&taken| taken < 2 * steps[0]), "{steps:?}");
+}
+
+#[test]
 fn it_stops_at_the_first_frontier_that_reaches_the_limit() {
     let (graph, pool) = (grid(), pool(1));
     let mut search = started(&pool, graph.nodes());
@@ -122,7 +140,7 @@ fn it_stops_at_the_first_frontier_that_reaches_the_limit() {
     assert!(search.is_done());
 
     // The updates are all that another processor needs.
-    let mut other = CpuSearch::allocate(&pool, graph.nodes()).unwrap();
+    let mut other = CpuSearch::allocate(&pool, graph.nodes());
     other.initialise(0);
     other.import(window, &updates);
     other.run(graph.view(), None).unwrap();

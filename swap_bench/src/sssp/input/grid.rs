@@ -47,8 +47,9 @@ impl Grid {
     pub fn generate(self, seed: u64) -> error::Result<Graph> {
         let Self { width, height } = self;
         let nodes = width as usize * height as usize;
-        let mut offsets = room::with_capacity(nodes + 1)?;
-        let mut arcs = room::with_capacity(4 * nodes)?;
+        room::require(nodes * (size_of::<u32>() + 4 * size_of::<Arc>()))?;
+        let mut offsets = Vec::with_capacity(nodes + 1);
+        let mut arcs = Vec::with_capacity(4 * nodes);
         let key = mix(seed);
         for y in 0..height {
             for x in 0..width {
