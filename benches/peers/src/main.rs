@@ -36,7 +36,7 @@ struct Args {
     #[arg(long)]
     load: Option<Load>,
     /// Runs of each trial. versus gets every second, and criterion every fifth
-    #[arg(long, default_value_t = 13, value_name = "N")]
+    #[arg(long, default_value_t = 15, value_name = "N")]
     repetitions: u32,
     /// Begin no trial after this long, such as 5min; with 0s, only print the table
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
