@@ -25,6 +25,9 @@
 //! What was estimated is labelled ([`CyclesSource`]), what was not measured is `None`, and what
 //! is doubtful carries a [`Warning`]. It needs Linux on x86-64 or aarch64, and neither root nor
 //! a PMU.
+//!
+//! The result types implement serde's traits and `Default` for the library's own use. Those are
+//! not part of its interface: go through [`Report::to_json`] and [`Report::from_json`].
 #![deny(missing_docs, missing_debug_implementations)]
 
 mod analysis;

@@ -24,7 +24,7 @@ fn each_cpu_gets_a_pinned_worker_and_a_row() {
         |worker| {
             assert_eq!(CpuSet::allowed()?, CpuSet::new([worker.cpu()])?);
             worker.set_role(["even", "odd"][worker.index() % 2]);
-            Ok(Rc::new((worker.index(), worker.cpu(), worker.count())))
+            Ok(Rc::new((worker.index(), worker.cpu(), worker.workers())))
         },
         |rec, own| {
             assert_eq!(**own, (rec.worker(), rec.cpu(), rec.workers()));
@@ -120,6 +120,28 @@ fn one_bad_worker_ends_the_run_and_is_named() {
             "{message}"
         );
     }
+}
+
+#[test]
+fn a_failure_cuts_short_a_long_loop_of_slow_operations() {
+    let done = with_watchdog(|| {
+        let done = AtomicU64::new(0);
+        let outcome = fixed("slow")
+            .loops(60_000)
+            .run_concurrent(&allowed(), |rec| {
+                if rec.worker() > 0 {
+                    return rec.iter(|| {
+                        std::thread::sleep(std::time::Duration::from_millis(1));
+                        done.fetch_add(1, SeqCst)
+                    });
+                }
+                rec.start();
+                Err("no disk".into())
+            });
+        assert!(outcome.is_err());
+        done.into_inner()
+    });
+    assert!(done < 60_000);
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn a_default_run_has_every_clock_that_the_machine_has() {
     assert!(0.0 < ns.low() && ns.low() <= ns.median() && ns.median() <= ns.high());
     assert_eq!(row.gb_per_s().unwrap().median(), 8.0 / ns.median());
     assert_eq!(row.elements_per_s().unwrap().median(), 2e9 / ns.median());
-    assert_eq!(row.tsc_per_op().is_some(), machine.counter().is_some());
+    assert_eq!(row.tsc_per_op().is_some(), machine.tick_source().is_some());
     assert!(row.cycles_per_op().is_some() && row.records().len() >= 7);
     if machine.pmu() == Some(false) {
         assert_eq!(
@@ -160,6 +160,29 @@ fn phases_add_up_and_keep_their_own_figures() {
         (2.0, None)
     );
     assert_eq!(whole.metric("errors").unwrap().mean(), 0.0);
+}
+
+#[test]
+fn calls_that_differ_get_no_false_rate() {
+    let mut calls = 0;
+    let report = once("odd").samples(4).run(|rec| {
+        calls += 1;
+        rec.set_bytes(calls);
+        rec.start();
+        if calls == 2 {
+            rec.phase("flush");
+        }
+        spin(MS);
+        rec.stop(1);
+        Ok(())
+    });
+    let report = report.unwrap();
+    assert_eq!(report.results()[0].gb_per_s(), None);
+    assert!(
+        ["varying_amount", "rare_phase"]
+            .iter()
+            .all(|kind| kinds(&report).contains(kind))
+    );
 }
 
 #[test]

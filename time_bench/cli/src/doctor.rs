@@ -116,7 +116,7 @@ fn clocks(machine: &Machine) -> Check {
         "the wall clock's source is {}",
         source.as_deref().unwrap_or("unknown")
     );
-    let Some((counter, hz)) = machine.counter().zip(machine.counter_hz()) else {
+    let Some((counter, hz)) = machine.tick_source().zip(machine.tick_hz()) else {
         return Check::new(
             "clocks",
             format!("no steady counter, so no ticks; {wall}, and it times the samples"),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use time_bench::internal::Progress;
+use time_bench::internal::{Progress, interruption};
 use time_bench::{Error, ErrorKind, Report, interrupted};
 
 use crate::args::Versus;
@@ -33,6 +33,9 @@ pub fn run(args: &Versus) -> Result<(), Error> {
 
     let [old, mut new] = builds.map(|build| build.report);
     if interrupted() {
+        if new.results().is_empty() {
+            return Err(interruption());
+        }
         new.warn(
             None,
             "interrupted",
@@ -44,11 +47,13 @@ pub fn run(args: &Versus) -> Result<(), Error> {
         .warnings()
         .iter()
         .any(|warning| warning.kind() == "failed");
-    let saved = args.save.as_ref().map_or(Ok(()), |path| report.save(path));
+    // A run without results leaves an earlier file as it was.
+    let path = args.save.as_ref().filter(|_| !report.results().is_empty());
+    let saved = path.map_or(Ok(()), |path| report.save(path));
     let judged = crate::judge(report, &args.verdicts);
     saved?;
     match judged {
-        _ if interrupted() => Err(time_bench::internal::interruption()),
+        _ if interrupted() => Err(interruption()),
         Ok(()) if failed => Err(Error::failed("a benchmark of the new build failed")),
         judged => judged,
     }
@@ -58,16 +63,26 @@ pub fn run(args: &Versus) -> Result<(), Error> {
 fn alternate(builds: &mut [Build; 2], name: &str, processes: u16) -> Result<(), Error> {
     let mut reports = [Vec::new(), Vec::new()];
     for round in 0..processes {
-        let mut comparable = true;
+        let mut pair = [None, None];
         for side in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
-            let report = builds[side].measure(name)?;
-            comparable &= report
-                .as_ref()
-                .is_some_and(|report| !report.results().is_empty());
-            reports[side].extend(report);
+            if !interrupted() {
+                pair[side] = builds[side].measure(name)?;
+            }
         }
+        // Half a round would read as a benchmark that one build lacks.
+        if interrupted() {
+            break;
+        }
+        let has_results = |report: &Report| !report.results().is_empty();
+        let comparable = pair
+            .iter()
+            .all(|side| side.as_ref().is_some_and(has_results));
+        reports
+            .iter_mut()
+            .zip(pair)
+            .for_each(|(all, one)| all.extend(one));
         // What one side lacks, skips or fails is reported as such after one try.
-        if !comparable || interrupted() {
+        if !comparable {
             break;
         }
     }
@@ -89,6 +104,7 @@ impl Build {
     fn open(exe: &Path, args: &Versus) -> Result<Self, Error> {
         let refuse =
             |why: &dyn std::fmt::Display| Error::usage(format!("{}: {why}", exe.display()));
+        exe.metadata().map_err(|error| refuse(&error))?;
         let mut build = Self {
             // A bare name is a file here, not a program on the PATH.
             exe: std::path::absolute(exe).map_err(|error| refuse(&error))?,

@@ -48,7 +48,7 @@ signatures! { Recorder:
     set_elapsed = fn(&mut Recorder, Duration);
 }
 signatures! { Worker:
-    index count cpu = fn(&Worker) -> usize;
+    index workers cpu = fn(&Worker) -> usize;
     set_role = fn(&mut Worker, String);
 }
 signatures! { CpuSet:
@@ -156,10 +156,10 @@ signatures! { Cost:
 }
 signatures! { Machine:
     current = fn() -> Machine;
-    cpu_model arch kernel hypervisor governor counter pmu_problem = fn(&Machine) -> Option<&str>;
+    cpu_model arch kernel hypervisor governor tick_source pmu_problem = fn(&Machine) -> Option<&str>;
     cpus = fn(&Machine) -> Option<usize>;
     boost smt pmu = fn(&Machine) -> Option<bool>;
-    counter_hz = fn(&Machine) -> Option<f64>;
+    tick_hz = fn(&Machine) -> Option<f64>;
 }
 signatures! { Warning:
     name = fn(&Warning) -> Option<&str>;
@@ -186,12 +186,15 @@ const _: fn(&mut Suite) = |suite| {
     });
 };
 
-const fn is_data<T: Clone + Debug + PartialEq + Send + Sync + 'static>() {}
-const fn is_word<T: Copy + Debug + Eq + Send + Sync>() {}
-const fn is_key<T: Eq + Hash + Display>() {}
-const fn is_error<T: std::error::Error + Send + Sync + 'static>() {}
-const fn is_shareable<T: Clone + Debug + Send + Sync>() {}
-const _: () = {
+fn is_data<T: Clone + Debug + PartialEq + Send + Sync + 'static>() {}
+fn is_word<T: Copy + Debug + Eq + Send + Sync>() {}
+fn is_key<T: Eq + Hash + Display>() {}
+fn is_error<T: std::error::Error + Send + Sync + 'static>() {}
+fn is_shareable<T: Clone + Debug + Send + Sync>() {}
+
+/// Compiling this is the check.
+#[expect(dead_code)]
+fn traits() {
     is_data::<(Report, Row, Record, Estimate, Counter, Machine)>();
     is_data::<(
         ConcurrentRun,
@@ -206,7 +209,7 @@ const _: () = {
     is_key::<Warning>();
     is_error::<Error>();
     is_shareable::<Bench>();
-};
+}
 
 fn work(rec: &mut Recorder) -> LoopResult {
     rec.iter(|| std::hint::black_box(2.0_f64).cbrt())
@@ -298,7 +301,7 @@ fn a_fresh_run_has_every_json_key() -> Result<(), Error> {
         ),
         (
             "/machine",
-            "cpu_model arch cpus kernel hypervisor governor boost smt counter counter_hz",
+            "cpu_model arch cpus kernel hypervisor governor boost smt tick_source tick_hz",
         ),
         ("/machine", "pmu pmu_problem"),
         (

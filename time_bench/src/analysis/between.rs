@@ -74,6 +74,7 @@ fn compare_all(old: &Contents, new: &Contents) -> Contents {
         .map(|(old, new)| compare(old, new, shared.len(), &mut warnings))
         .collect();
     warnings.extend(too_few_processes(&comparisons, new));
+    warnings.extend(not_compared(old, new, &comparisons));
     if comparisons.is_empty() {
         let message = "the runs have no benchmark in common; check the files and filters";
         warnings.push(Warning::general("nothing_in_common", message));
@@ -130,7 +131,6 @@ fn compare(old: &[&Row], new: &[&Row], rows: usize, warnings: &mut Vec<Warning>)
     let (old, new) = (by_process(old), by_process(new));
     let mostly_uneven =
         |side: &[Measured]| side.iter().filter(|p| is_uneven(p.ns)).count() * 2 > side.len();
-    comparison.by_mean = mostly_uneven(&old) || mostly_uneven(&new);
     let change_in = |figure: fn(&Estimate) -> f64| {
         let values = |side: &[Measured]| -> Vec<_> {
             let value = |p: &Measured| Process {
@@ -141,13 +141,16 @@ fn compare(old: &[&Row], new: &[&Row], rows: usize, warnings: &mut Vec<Warning>)
         };
         unpaired::change(&values(&old), &values(&new), rows, timing)
     };
-    let of_means = change_in(Estimate::mean);
-    let outcome = if comparison.by_mean {
-        of_means
-    } else {
-        change_in(Estimate::median)
-    };
-    if let (Some(mut outcome), Some(of_means)) = (outcome, of_means) {
+    if let Some((of_medians, of_means)) = change_in(Estimate::median).zip(change_in(Estimate::mean))
+    {
+        comparison.by_mean = mostly_uneven(&old)
+            || mostly_uneven(&new)
+            || of_means.change.overrules(&of_medians.change);
+        let mut outcome = if comparison.by_mean {
+            of_means
+        } else {
+            of_medians
+        };
         outcome.change.mean = of_means.change.centre;
         comparison.conclude(outcome.change);
         comparison.clock_sensitivity = Some(outcome.sensitivity);
@@ -197,6 +200,25 @@ fn by_process(rows: &[&Row]) -> Vec<Measured> {
         Some(Measured { ns, cycle_ns })
     };
     processes.into_values().filter_map(average).collect()
+}
+
+/// Benchmarks that both runs know, and that still have no comparison. Unlike those that are gone,
+/// they may hide a regression.
+fn not_compared(old: &Contents, new: &Contents, comparisons: &[Comparison]) -> Vec<Warning> {
+    let compared: HashSet<_> = comparisons.iter().map(|c| (c.name(), c.step)).collect();
+    let measured: HashSet<_> = old
+        .results
+        .iter()
+        .map(|row| (row.name(), row.step))
+        .collect();
+    let skipped = new.warnings.iter().filter(|w| w.kind == warning::SKIPPED);
+    let in_new = (new.results.iter().map(|row| (row.name(), row.step)))
+        .chain(skipped.filter_map(|warning| Some((warning.name()?, warning.step))));
+    let message = "the new run skipped it, or ran it with other roles or another number of CPUs; \
+        measure both alike, or leave it out with --skip";
+    (in_new.filter(|id| measured.contains(id) && !compared.contains(id)))
+        .map(|(name, step)| Warning::about(name, step, warning::NOT_COMPARED, message))
+        .collect()
 }
 
 fn too_few_processes(comparisons: &[Comparison], new: &Contents) -> Option<Warning> {
@@ -297,18 +319,20 @@ mod tests {
 
     #[test]
     fn a_new_slow_path_is_a_regression_though_the_median_holds() {
-        let mut bursty = records(100, 10.0);
-        bursty
-            .iter_mut()
-            .step_by(10)
-            .for_each(|record| record.ns *= 11.0);
-        let new = Report::pool((0..5).map(|_| report(vec![row(bursty.clone())])));
-        let found = Report::between(run(5, 10.0), new)
-            .unwrap()
-            .0
-            .comparisons
-            .remove(0);
-        assert_eq!((found.verdict, found.by_mean), (Verdict::Slower, true));
+        for factor in [2.0, 11.0] {
+            let mut bursty = records(100, 10.0);
+            bursty
+                .iter_mut()
+                .step_by(10)
+                .for_each(|record| record.ns *= factor);
+            let new = Report::pool((0..5).map(|_| report(vec![row(bursty.clone())])));
+            let found = Report::between(run(5, 10.0), new)
+                .unwrap()
+                .0
+                .comparisons
+                .remove(0);
+            assert_eq!((found.verdict, found.by_mean), (Verdict::Slower, true));
+        }
     }
 
     #[test]

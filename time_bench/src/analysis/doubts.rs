@@ -12,6 +12,9 @@ use crate::{ConcurrentRun, CyclesSource, Estimate, Record, Row, Warning};
 pub(crate) struct Conditions {
     /// Operations asked of each sample.
     pub loops: u64,
+    pub samples: usize,
+    /// Whether the bytes or elements of an operation differed between samples.
+    pub amounts_vary: bool,
     /// The cost of an empty start/stop pair, or one tick if that is more.
     pub timer_ns: f64,
     /// What an operation of an empty loop costs.
@@ -48,7 +51,11 @@ pub(crate) fn about_rows(rows: &[(&Row, &Conditions)]) -> Vec<Warning> {
         let part: String = (parts.iter())
             .filter_map(|(what, name)| Some(format!("{what} {}: ", (*name)?)))
             .collect();
-        let own = [work(row, conditions), unevenness(row, &spoiled)];
+        let own = [
+            work(row, conditions),
+            unevenness(row, &spoiled),
+            variation(row, conditions),
+        ];
         for (kind, message) in own.into_iter().flatten() {
             if said.insert((kind, part.clone())) {
                 warnings.push(Warning::about(
@@ -115,6 +122,23 @@ fn work(row: &Row, conditions: &Conditions) -> Option<Doubt> {
     } else {
         None
     }
+}
+
+/// Whether the calls did the same thing.
+fn variation(row: &Row, conditions: &Conditions) -> Option<Doubt> {
+    if row.phase.is_none() && conditions.amounts_vary {
+        let message = "the bytes or elements of an operation differ between calls, so there is no \
+            rate for them; give every call the same, or count each as an operation";
+        return Some(("varying_amount", message.into()));
+    }
+    let (found, samples) = (row.records.len(), conditions.samples);
+    (1..samples).contains(&found).then(|| {
+        let message = format!(
+            "it occurs in {found} of {samples} samples, and its figures are for those alone; go by \
+             the mean of the whole"
+        );
+        ("rare_phase", message)
+    })
 }
 
 fn unevenness(row: &Row, spoiled: &HashSet<u32>) -> Option<Doubt> {
@@ -195,7 +219,7 @@ fn surroundings(
              within one run, or use a whole core",
         ),
         (
-            estimated && row.counters.contains_key(CYCLES),
+            estimated && row.user_mode_only && share(|r| r.counter(CYCLES).is_some()) > 0.5,
             "kernel_not_counted",
             "the PMU may not count time in the kernel, so the cycles are estimated instead; set \
              kernel.perf_event_paranoid to 1",
@@ -205,7 +229,8 @@ fn surroundings(
                 .values()
                 .any(|counter| counter.counted_share < 0.99),
             "multiplexed",
-            "the events took turns on the PMU, so their counts are scaled; ask for fewer at once",
+            "the events took turns on the PMU, so their counts are scaled; ask for fewer at once, \
+             and on a hybrid chip pin the run with --cpus",
         ),
         (
             wall_over_counter.is_some_and(|ratio| (ratio - 1.0).abs() > 0.02),
@@ -232,7 +257,7 @@ mod tests {
             timer_ns: 20.0,
             floor_ns: 0.25,
             add_cycles: Some(1.002),
-            unavailable_events: Vec::new(),
+            ..Conditions::default()
         }
     }
 

@@ -8,7 +8,9 @@ impl Report {
     ///
     /// A gate must not pass because it could not look. So it also fails, with exit code 2, if
     /// there is no comparison, if one has too little data, or if a benchmark of the candidate
-    /// failed. Where an interval straddles the threshold, it passes and adds a warning.
+    /// failed, was skipped, or ran on another number of CPUs.
+    ///
+    /// Where an interval straddles the threshold, it passes and adds a warning.
     pub fn gate(&mut self, threshold: f64) -> Result<(), Error> {
         if !(0.0..f64::INFINITY).contains(&threshold) {
             return Err(Error::usage(format!(
@@ -65,7 +67,7 @@ fn list(comparisons: &[&Comparison]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::synthetic::{report, run};
+    use crate::analysis::synthetic::{report, run, worker};
 
     fn exit_code(old: Report, new: Report) -> u8 {
         let judged = Report::between(old, new).unwrap().gate(0.02);
@@ -93,6 +95,33 @@ mod tests {
         broken.warn(Some("other"), "failed", "panicked");
         assert_eq!(exit_code(run(5, 100.0), broken.clone()), 2);
         assert_eq!(exit_code(broken, run(5, 100.0)), 0);
+    }
+
+    #[test]
+    fn a_benchmark_that_is_still_there_must_be_compared() {
+        let with = |extra: Vec<crate::Row>| {
+            let mut run = run(6, 100.0);
+            let renamed = extra.into_iter().map(|row| crate::Row {
+                name: "team".into(),
+                ..row
+            });
+            run.append(report(renamed.collect()));
+            run
+        };
+        let old = || {
+            with(vec![
+                worker("0-1", 0, "a", 1.0, 0.0),
+                worker("0-1", 1, "a", 1.0, 0.0),
+            ])
+        };
+        assert_eq!(
+            exit_code(old(), with(vec![worker("0", 0, "a", 3.0, 0.0)])),
+            2
+        );
+        let mut gone = with(Vec::new());
+        assert_eq!(exit_code(old(), gone.clone()), 0);
+        gone.warn(Some("team"), "skipped", "no device");
+        assert_eq!(exit_code(old(), gone), 2);
     }
 
     #[test]

@@ -62,11 +62,13 @@ pub(crate) fn kept_share(
 }
 
 fn cycles_per_op(records: &[Record], user_mode_only: bool) -> Option<(Estimate, CyclesSource)> {
-    let from = |source| Some((cost(records, |r| r.cycles(source), |_| 1.0)?, source));
-    // An estimate from the few samples that did not sleep would describe only those.
-    let awake = records.iter().filter(|r| r.cycle_ns.is_some()).count();
-    let estimated = from(CyclesSource::Estimated).filter(|_| awake * 2 > records.len());
-    match (from(CyclesSource::Pmu), estimated) {
+    let from = |source| {
+        // The few samples that did not sleep, or had a counter, would describe only themselves.
+        let known = records.iter().filter_map(|r| r.cycles(source)).count();
+        let cycles = cost(records, |r| r.cycles(source), |_| 1.0);
+        Some((cycles.filter(|_| known * 2 > records.len())?, source))
+    };
+    match (from(CyclesSource::Pmu), from(CyclesSource::Estimated)) {
         (Some(pmu), Some(estimated))
             if user_mode_only && pmu.0.median < 0.9 * estimated.0.median =>
         {
@@ -199,6 +201,16 @@ mod tests {
             Some(CyclesSource::Estimated)
         );
         assert_eq!(with_pmu(10.0, false).cycles_source, Some(CyclesSource::Pmu));
+    }
+
+    #[test]
+    fn cycles_counted_in_only_a_few_samples_are_not_used() {
+        let mut row = with_pmu(41.0, false);
+        row.records[2..]
+            .iter_mut()
+            .for_each(|record| record.counters.clear());
+        summarise(&mut row);
+        assert_eq!(row.cycles_source, Some(CyclesSource::Estimated));
     }
 
     #[test]

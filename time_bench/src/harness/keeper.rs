@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
+use crate::format::write_stderr;
 use crate::report::warning::INTERRUPTED;
 use crate::{Error, Report, Warning};
 
@@ -47,8 +48,17 @@ impl<'a> Keeper<'a> {
 
     /// A run without results leaves an earlier file as it was.
     pub fn finish(self, report: &Report) -> Result<(), Error> {
-        let path = self.path.filter(|_| !report.results().is_empty());
-        path.map_or(Ok(()), |path| report.save(path))
+        let Some(path) = self.path else { return Ok(()) };
+        // Cargo changes folder, and hands one path to every target, so say what went where.
+        let shown = std::path::absolute(path).unwrap_or(path.into());
+        match report.results().len() {
+            0 => write_stderr(format_args!("nothing to save to {}", shown.display())),
+            rows => {
+                report.save(path)?;
+                write_stderr(format_args!("saved {rows} rows to {}", shown.display()));
+            }
+        }
+        Ok(())
     }
 }
 

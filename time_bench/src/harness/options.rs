@@ -21,7 +21,7 @@ Measuring:
       --processes N     Repeat in N fresh processes, as `time_bench compare` needs [default: 1]
 
 Results:
-      --save FILE       Also write the run, with its raw records, as JSON
+      --save FILE       Also write the run, with its raw records, as JSON (a file a bench target)
       --output FORMAT   table, json, csv, markdown, kernel, bencher, benchstat or html
                         [default: table]
   -q, --quiet           Show no progress

@@ -7,7 +7,7 @@ use super::keeper::Keeper;
 use super::options::Options;
 use super::progress::Progress;
 use crate::format::{plain, write_stderr, write_stdout};
-use crate::report::warning::FAILED;
+use crate::report::warning::{FAILED, SKIPPED};
 use crate::settings::Settings;
 use crate::{Bench, Error, ErrorKind, Report, Warning};
 
@@ -136,7 +136,7 @@ impl<'a> Suite<'a> {
             ErrorKind::Skipped => {
                 self.tally.ignored += 1;
                 self.announce(&id, &format!("ignored, {cause}"));
-                "skipped"
+                SKIPPED
             }
             _ => {
                 self.tally.failed += 1;

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::meter::Meter;
 use super::sample::{Frame, Part, Sample};
@@ -12,6 +13,11 @@ use crate::run::gate::Gate;
 use crate::stats::median;
 use crate::sys::events::Event;
 use crate::{Bench, Error, LoopResult};
+
+/// About how long a worker goes on in `iter` after another has failed.
+const CANCELLATION_NS: f64 = 10e6;
+/// Long enough for the kernel to give every group of events a turn on the PMU.
+const ZEROING_LIMIT: Duration = Duration::from_millis(200);
 
 impl Recorder {
     /// Must be called on the thread that will be timed, once it is pinned.
@@ -28,6 +34,7 @@ impl Recorder {
             meter,
             state: State::Paused,
             loops: 0,
+            chunk: gate.is_none().then_some(iter::MAX_CHUNK),
             step: bench.step,
             gate,
             worker: worker.unwrap_or_default(),
@@ -40,13 +47,18 @@ impl Recorder {
             misuse: None,
             same_thread: PhantomData,
         };
-        let empty_span = |_| {
-            recorder.resume();
-            recorder.pause();
-            std::mem::take(&mut recorder.parts[0].tally)
-        };
-        let empty_spans: Vec<_> = (0..64).map(empty_span).collect();
-        recorder.meter.zero_on(&empty_spans);
+        let began = Instant::now();
+        loop {
+            let empty_span = |_| {
+                recorder.resume();
+                recorder.pause();
+                std::mem::take(&mut recorder.parts[0].tally)
+            };
+            let empty_spans: Vec<_> = (0..64).map(empty_span).collect();
+            if recorder.meter.zero_on(&empty_spans) || began.elapsed() > ZEROING_LIMIT {
+                break;
+            }
+        }
         Ok(recorder)
     }
 
@@ -65,11 +77,14 @@ impl Recorder {
         outcome.map_err(|payload| Error::panicked(&*payload))??;
         match (self.misuse.take(), self.state) {
             (Some(misuse), _) => Err(Error::failed(misuse)),
-            (None, State::Stopped) => Ok(Sample::new(
-                &self.meter,
-                &self.frame,
-                std::mem::take(&mut self.parts),
-            )),
+            (None, State::Stopped) => {
+                let sample = Sample::new(&self.meter, &self.frame, std::mem::take(&mut self.parts));
+                if self.gate.is_some() {
+                    let fits = self.frame.ops as f64 * CANCELLATION_NS / sample.ns();
+                    self.chunk = Some((fits as u64).clamp(1, iter::MAX_CHUNK));
+                }
+                Ok(sample)
+            }
             (None, State::Ready) => Err(Error::failed("the loop function never called start()")),
             (None, _) => Err(Error::failed("the loop function never called stop()")),
         }
@@ -94,6 +109,7 @@ impl Recorder {
                     .map(|probe| probe.add_ns / probe.cycle_ns),
             ),
             unavailable_events: self.meter.counters.unavailable.clone(),
+            ..Conditions::default()
         }
     }
 }

@@ -6,8 +6,8 @@ use super::Recorder;
 use crate::LoopResult;
 use crate::sys::arch;
 
-/// Operations between two looks at `cancelled`.
-const CHUNK: u64 = 1 << 16;
+/// The most operations between two looks at `cancelled`.
+pub(super) const MAX_CHUNK: u64 = 1 << 16;
 /// Inputs alive at once. More would fall out of the cache; fewer would pause the timer more.
 const BATCH: u64 = 2048;
 
@@ -17,6 +17,9 @@ impl Recorder {
     /// Each result passes through [`black_box`], and is dropped within the timed part. Pass the
     /// inputs, and whatever is written to, through `black_box` yourself, inside the closure.
     /// Otherwise the compiler may do the work once, outside the loop.
+    ///
+    /// An operation that waits for another worker would wait for ever if that one failed. Write
+    /// such a loop by hand, and ask [`cancelled`](Self::cancelled) in it.
     ///
     /// ```text
     /// time = loops × (operation + drop of its result, overlapped with the loop's own cycle)
@@ -32,7 +35,10 @@ impl Recorder {
         let (loops, mut done) = (self.loops(), 0);
         self.start();
         loop {
-            let chunk = CHUNK.min(loops - done);
+            let chunk = self
+                .chunk
+                .unwrap_or((done + 1).min(MAX_CHUNK))
+                .min(loops - done);
             repeat(chunk, &mut operation);
             done += chunk;
             if done == loops || self.cancelled() {

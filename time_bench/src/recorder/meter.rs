@@ -62,7 +62,8 @@ pub(super) struct Meter {
     span: Tally,
     /// What an empty span reads.
     pub empty_ticks: f64,
-    empty_counts: Vec<f64>,
+    /// `None` for an event that has not yet run through one; its counts are then left out.
+    empty_counts: Vec<Option<f64>>,
     /// Some sandboxes advance a thread's CPU clock only at timer ticks.
     cpu_clock_is_fine: bool,
 }
@@ -79,7 +80,7 @@ impl Meter {
             opened_counts: counts.clone(),
             opened_heap: Heap::default(),
             empty_ticks: 0.0,
-            empty_counts: vec![0.0; counts.len()],
+            empty_counts: vec![None; counts.len()],
             cpu_clock_is_fine: false,
             span: Tally {
                 spans: 1,
@@ -90,19 +91,22 @@ impl Meter {
         })
     }
 
-    /// Learns from empty spans what to subtract from full ones.
-    pub fn zero_on(&mut self, empty: &[Tally]) {
+    /// Learns from empty spans what to subtract from full ones, and says if it knows that for
+    /// every event.
+    pub fn zero_on(&mut self, empty: &[Tally]) -> bool {
         self.empty_ticks = midmean(empty.iter().map(|span| span.ticks as f64)).unwrap_or_default();
         for (event, zero) in self.empty_counts.iter_mut().enumerate() {
             let counts = empty.iter().filter_map(|span| span.counts.get(event));
-            let whole = counts.filter(|count| count.running_ns >= count.enabled_ns);
-            *zero = midmean(whole.map(|count| count.value as f64)).unwrap_or_default();
+            let whole = counts.filter(|count| count.running_ns >= count.enabled_ns.max(1));
+            *zero = zero.or(midmean(whole.map(|count| count.value as f64)));
         }
         let advanced = empty.iter().filter(|span| span.usage.cpu_ns > 0).count();
         self.cpu_clock_is_fine = advanced * 2 > empty.len();
+        self.empty_counts.iter().all(Option::is_some)
     }
 
-    /// Begins a span. `wait` runs after the system calls, whose length would spoil a joint start.
+    /// Begins a span. `wait` runs after the scheduler's system calls, whose length would spoil a
+    /// joint start, but before the PMU is read, which would count the waiting.
     pub fn open(&mut self, wait: impl FnOnce()) -> io::Result<()> {
         self.opened_usage = Usage::now();
         wait();
@@ -161,7 +165,7 @@ impl Meter {
         };
         let events = self.counters.names.iter().zip(&self.empty_counts);
         for ((name, zero), count) in events.zip(&tally.counts) {
-            if let Some((total, share)) = scaled(count) {
+            if let (Some(zero), Some((total, share))) = (zero, scaled(count)) {
                 let total = rounded((total - spans * zero).max(0.0), 1e2);
                 record.counters.insert(name.clone(), total);
                 record
@@ -207,6 +211,28 @@ mod tests {
         assert_eq!(scaled(&count(1000)), Some((100.0, 1.0)));
         assert_eq!(scaled(&count(250)), Some((400.0, 0.25)));
         assert_eq!(scaled(&count(0)), None);
+    }
+
+    #[test]
+    fn an_event_counts_only_once_its_empty_reading_is_known() {
+        let span = |value, running_ns| Tally {
+            spans: 1,
+            counts: vec![Count {
+                value,
+                enabled_ns: 100,
+                running_ns,
+            }],
+            ..Tally::default()
+        };
+        let mut meter = Meter::new(&[]).unwrap();
+        (meter.counters.names, meter.empty_counts) = (vec!["branches".into()], vec![None]);
+        assert!(!meter.zero_on(&[span(0, 0), span(150, 50)]));
+        assert_eq!(meter.record(&span(1300, 100)).counter("branches"), None);
+        assert!(meter.zero_on(&[span(0, 0), span(300, 100)]));
+        assert_eq!(
+            meter.record(&span(1300, 100)).counter("branches"),
+            Some(1000.0)
+        );
     }
 
     #[test]

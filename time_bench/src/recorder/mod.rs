@@ -58,6 +58,9 @@ pub struct Recorder {
     meter: Meter,
     state: State,
     loops: u64,
+    /// Operations that `iter` does between two looks at `cancelled`. Until a worker knows how long
+    /// they take it is `None`, and they double from one.
+    chunk: Option<u64>,
     step: u64,
     gate: Option<Arc<Gate>>,
     worker: usize,
@@ -194,7 +197,7 @@ impl Recorder {
     }
 
     /// Records a figure of your own for this call, such as a count of retries. The row shows its
-    /// median over the samples.
+    /// median over the samples; divide by [`loops`](Self::loops) for a figure per operation.
     ///
     /// Like the `set_` functions below, it applies to the current phase; before the first phase
     /// and after `stop`, it applies to the whole. It allocates, so call it while the timer is off.
@@ -208,7 +211,7 @@ impl Recorder {
     }
 
     /// Sets the bytes that one operation handles, in place of [`Bench::bytes`](crate::Bench::bytes).
-    /// With 0, no rate is shown.
+    /// With 0, or if calls differ in it, no rate is shown.
     pub fn set_bytes(&mut self, bytes: u64) {
         self.parts[self.current].bytes = Some(bytes);
     }
@@ -317,7 +320,7 @@ impl Recorder {
 
     /// Meets the other workers, and returns the counter value at which all go on.
     fn gather(&self, point: Point) -> Option<u64> {
-        let agreed = self.gate.as_ref()?.meet(point, || ());
+        let agreed = self.gate.as_ref()?.line_up(point);
         // Returning would run the loop, which may block on the partner that is gone.
         if agreed.is_none() && cfg!(panic = "unwind") {
             std::panic::resume_unwind(Box::new("the run was cancelled"));

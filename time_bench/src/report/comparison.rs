@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
 use crate::{CpuSet, CyclesSource, Estimate, Verdict};
 
 /// How a candidate's cost per operation differs from a baseline's.
@@ -22,7 +21,7 @@ pub struct Comparison {
     pub(crate) verdict: Verdict,
     #[serde(default)]
     pub(crate) enough_data: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub(crate) by_mean: bool,
     pub(crate) clock_sensitivity: Option<f64>,
     #[serde(default)]

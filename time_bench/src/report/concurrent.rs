@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
 use crate::{CpuSet, CyclesSource, Estimate};
 
 /// The totals of one concurrent run. Each worker's own figures are in the report's rows.
@@ -12,7 +11,7 @@ pub struct ConcurrentRun {
     pub(crate) step: u64,
     pub(crate) side: Option<String>,
     pub(crate) cpus: CpuSet,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub(crate) pairwise: bool,
     pub(crate) ops_per_s: Option<Estimate>,
     pub(crate) gb_per_s: Option<Estimate>,
@@ -65,6 +64,7 @@ impl ConcurrentRun {
     }
 
     /// The share of a sample in which every worker was between its start and its stop.
+    /// Pauses count, so workers that pause much may be timed apart all the same.
     pub fn overlap(&self) -> Option<Estimate> {
         self.overlap
     }

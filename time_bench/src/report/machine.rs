@@ -18,8 +18,8 @@ pub struct Machine {
     pub(crate) governor: Option<String>,
     pub(crate) boost: Option<bool>,
     pub(crate) smt: Option<bool>,
-    pub(crate) counter: Option<String>,
-    pub(crate) counter_hz: Option<f64>,
+    pub(crate) tick_source: Option<String>,
+    pub(crate) tick_hz: Option<f64>,
     pub(crate) pmu: Option<bool>,
     pub(crate) pmu_problem: Option<String>,
 }
@@ -71,13 +71,13 @@ impl Machine {
     }
 
     /// `tsc` or `cntvct`. `None` where the counter is unsteady, and the wall clock times samples.
-    pub fn counter(&self) -> Option<&str> {
-        self.counter.as_deref()
+    pub fn tick_source(&self) -> Option<&str> {
+        self.tick_source.as_deref()
     }
 
     /// The counter's ticks a second.
-    pub fn counter_hz(&self) -> Option<f64> {
-        self.counter_hz
+    pub fn tick_hz(&self) -> Option<f64> {
+        self.tick_hz
     }
 
     /// Whether hardware events can be counted.
@@ -100,7 +100,7 @@ impl Machine {
             let (a, b) = (a?, b?);
             (a != b).then(|| format!("{what} {a} against {b}"))
         }
-        let rates = self.counter_hz.zip(other.counter_hz);
+        let rates = self.tick_hz.zip(other.tick_hz);
         let rates = rates.filter(|(a, b)| (a / b - 1.0).abs() > 0.002).unzip();
         let found = [
             differ("CPU", self.cpu_model(), other.cpu_model()),

@@ -137,10 +137,11 @@ impl Report {
         self.0.warnings.extend(fresh);
     }
 
-    /// Whether a benchmark failed, or Ctrl-C cut the run short.
+    /// Why results that were asked for are missing, if any are.
     pub(crate) fn shortfall(&self) -> Option<&Warning> {
-        let is_shortfall =
-            |w: &&Warning| [warning::FAILED, warning::INTERRUPTED].contains(&w.kind());
+        let is_shortfall = |w: &&Warning| {
+            [warning::FAILED, warning::INTERRUPTED, warning::NOT_COMPARED].contains(&w.kind())
+        };
         self.warnings().iter().find(is_shortfall)
     }
 }
@@ -157,8 +158,4 @@ pub(crate) fn id(name: &str, step: u64) -> String {
         0 => name.to_owned(),
         _ => format!("{name}/{step}"),
     }
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

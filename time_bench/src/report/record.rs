@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
 use crate::CyclesSource;
 use crate::sys::events::CYCLES;
 
@@ -162,4 +161,9 @@ impl Record {
     pub(crate) fn per_op(&self, total: f64) -> Option<f64> {
         (self.ops > 0).then(|| total / self.ops as f64)
     }
+}
+
+/// Records are most of a file, so they leave out whatever they can.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
 use crate::{CpuSet, Estimate, Record};
 
 /// The result of one benchmark, or of one of its workers, arms or phases.
@@ -22,7 +21,7 @@ pub struct Row {
     pub(crate) arm: Option<String>,
     pub(crate) side: Option<String>,
     pub(crate) cpus: Option<CpuSet>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub(crate) pairwise: bool,
 
     pub(crate) ns_per_op: Option<Estimate>,
@@ -39,9 +38,9 @@ pub struct Row {
 
     pub(crate) bytes: Option<u64>,
     pub(crate) elements: Option<u64>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub(crate) waits: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub(crate) user_mode_only: bool,
     #[serde(default)]
     pub(crate) settings: BTreeMap<String, String>,

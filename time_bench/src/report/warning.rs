@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 /// Kinds that say a report lacks results that were asked for.
 pub(crate) const FAILED: &str = "failed";
 pub(crate) const INTERRUPTED: &str = "interrupted";
+pub(crate) const SKIPPED: &str = "skipped";
+pub(crate) const NOT_COMPARED: &str = "not_compared";
 
 /// A reason to doubt a figure, with the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -36,7 +36,7 @@ impl Worker {
     }
 
     /// How many workers there are.
-    pub fn count(&self) -> usize {
+    pub fn workers(&self) -> usize {
         self.count
     }
 

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
@@ -14,6 +15,11 @@ const LEAD_NS: f64 = 5_000.0;
 const LEAD_NS_PER_WORKER: f64 = 50.0;
 /// After spinning this long, a worker offers its CPU to others between looks.
 const PATIENCE_NS: f64 = 10e6;
+
+/// Meetings this many leads apart, or fewer, show that every worker is on its CPU.
+const PROMPT_LEADS: u64 = 10;
+/// How often to look for such a moment, before starting regardless.
+const MAX_ROLL_CALLS: usize = 24;
 
 /// Each kind of meeting counts its arrivals in its own 16 bits of one word, so that the last to
 /// arrive can see whether all came to the same one.
@@ -31,6 +37,7 @@ pub(crate) struct Gate {
     pub workers: usize,
     clock: Clock,
     lead_ticks: u64,
+    crowded: bool,
     patience_ticks: u64,
     arrivals: CachePadded<AtomicU64>,
     opening: CachePadded<Opening>,
@@ -53,6 +60,7 @@ impl Gate {
             workers,
             clock,
             lead_ticks: ticks(LEAD_NS + LEAD_NS_PER_WORKER * workers as f64),
+            crowded,
             patience_ticks: if crowded { 0 } else { ticks(PATIENCE_NS) },
             arrivals: CachePadded::default(),
             opening: CachePadded::default(),
@@ -65,12 +73,32 @@ impl Gate {
     ///
     /// Returns a counter value shortly ahead, the same for all, or `None` if the run is cancelled.
     pub fn meet(&self, point: Point, lead: impl FnOnce()) -> Option<u64> {
+        self.meet_or_nap(point, false, lead)
+    }
+
+    /// As [`meet`](Self::meet), but ends only when all workers are running at once. One that was
+    /// preempted as it waited would start a time slice late.
+    pub fn line_up(&self, point: Point) -> Option<u64> {
+        let mut agreed = self.meet(point, || ())?;
+        for roll_call in (0..MAX_ROLL_CALLS).filter(|_| !self.crowded) {
+            // Workers whose time slices alternate would never coincide, unless one gives its up.
+            let earlier =
+                std::mem::replace(&mut agreed, self.meet_or_nap(point, roll_call > 0, || ())?);
+            // All see the same two values, so all decide alike.
+            if agreed.abs_diff(earlier) <= PROMPT_LEADS * self.lead_ticks {
+                break;
+            }
+        }
+        Some(agreed)
+    }
+
+    fn meet_or_nap(&self, point: Point, may_nap: bool, lead: impl FnOnce()) -> Option<u64> {
         // No meeting can end before this worker arrives, so this is the current one's number.
         let meeting = self.opening.meetings.load(Acquire);
         let arrivals = self.arrivals.fetch_add(point as u64, AcqRel) + point as u64;
         let present: u64 = [0, 16, 32].iter().map(|at| arrivals >> at & 0xffff).sum();
         if present != self.workers as u64 {
-            self.wait_out(meeting);
+            self.wait_out(meeting, may_nap);
         } else if arrivals == point as u64 * present {
             lead();
             self.arrivals.store(0, Relaxed);
@@ -84,11 +112,14 @@ impl Gate {
         (!self.is_cancelled()).then(|| self.opening.agreed_ticks.load(Relaxed))
     }
 
-    fn wait_out(&self, meeting: u64) {
+    fn wait_out(&self, meeting: u64, may_nap: bool) {
         let arrived = self.clock.before();
         while self.opening.meetings.load(Acquire) == meeting && !self.is_cancelled() {
             // No `pause` instruction: a hypervisor answers a run of those by taking the CPU away.
-            if self.clock.before().saturating_sub(arrived) >= self.patience_ticks {
+            let waited = self.clock.before().saturating_sub(arrived);
+            if may_nap && waited > 4 * PROMPT_LEADS * self.lead_ticks {
+                std::thread::sleep(Duration::from_micros(10));
+            } else if waited >= self.patience_ticks {
                 std::thread::yield_now();
             }
         }
@@ -149,6 +180,19 @@ mod tests {
             }
         });
         assert_eq!(agreed.into_inner().unwrap().len(), 50);
+    }
+
+    #[test]
+    fn workers_that_are_held_up_still_line_up_on_one_start() {
+        let gate = Gate::new(3, false);
+        let agreed = Mutex::new(std::collections::BTreeSet::new());
+        on_each(&gate, |_| {
+            for round in 0..3 {
+                let start = gate.line_up(Point::Start).unwrap();
+                agreed.lock().unwrap().insert((round, start));
+            }
+        });
+        assert_eq!(agreed.into_inner().unwrap().len(), 3);
     }
 
     #[test]

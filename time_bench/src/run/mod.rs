@@ -24,8 +24,8 @@ fn report(bench: &Bench, measured: Vec<Measured>) -> Report {
     let results: Vec<_> = measured.into_iter().flat_map(|(rows, _)| rows).collect();
     let concurrent = analysis::concurrent::summarise(&results);
     warnings.extend(concurrent.iter().filter_map(doubts::about_overlap));
-    let (comparisons, too_few) = analysis::arms::compare(&results);
-    warnings.extend(too_few);
+    let (comparisons, about_arms) = analysis::arms::compare(&results);
+    warnings.extend(about_arms);
     if cfg!(debug_assertions) {
         let message = "this is a debug build, so the figures say little; build with --release";
         warnings.push(Warning::general("debug_build", message));

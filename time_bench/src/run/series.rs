@@ -14,6 +14,7 @@ pub(super) struct Series {
     rows: Vec<Row>,
     samples: u32,
     loops: u64,
+    amounts_vary: bool,
     samples_by_cpu: BTreeMap<usize, usize>,
 }
 
@@ -27,6 +28,7 @@ impl Series {
             rows: Vec::new(),
             samples: 0,
             loops: 0,
+            amounts_vary: false,
             samples_by_cpu: BTreeMap::new(),
         }
     }
@@ -37,9 +39,18 @@ impl Series {
         }
         let sample = self.samples;
         for entry in taken.entries {
-            let row = self.row(entry.phase);
-            row.bytes = entry.bytes.or(row.bytes).filter(|&bytes| bytes > 0);
-            row.elements = entry.elements.or(row.elements).filter(|&count| count > 0);
+            let index = self.row_of(entry.phase);
+            let row = &mut self.rows[index];
+            let amount = |set: Option<u64>, usual| set.or(usual).filter(|&amount| amount > 0);
+            let amounts = (
+                amount(entry.bytes, self.template.bytes),
+                amount(entry.elements, self.template.elements),
+            );
+            if row.records.is_empty() {
+                (row.bytes, row.elements) = amounts;
+            } else if (row.bytes, row.elements) != amounts {
+                (row.bytes, row.elements, self.amounts_vary) = (None, None, true);
+            }
             match call.purpose {
                 Purpose::Measure => row.records.push(Record {
                     sample,
@@ -63,17 +74,21 @@ impl Series {
             row.cpu = row.cpu.or(usual_cpu.map(|(cpu, _)| *cpu));
             crate::analysis::row::summarise(row);
         }
-        (self.rows, recorder.conditions(self.loops))
+        let conditions = Conditions {
+            samples: self.samples as usize,
+            amounts_vary: self.amounts_vary,
+            ..recorder.conditions(self.loops)
+        };
+        (self.rows, conditions)
     }
 
-    fn row(&mut self, phase: Option<String>) -> &mut Row {
-        let index = (self.rows.iter().position(|row| row.phase == phase)).unwrap_or_else(|| {
+    fn row_of(&mut self, phase: Option<String>) -> usize {
+        (self.rows.iter().position(|row| row.phase == phase)).unwrap_or_else(|| {
             self.rows.push(Row {
                 phase,
                 ..self.template.clone()
             });
             self.rows.len() - 1
-        });
-        &mut self.rows[index]
+        })
     }
 }

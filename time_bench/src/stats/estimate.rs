@@ -33,7 +33,8 @@ impl Estimate {
         self.high
     }
 
-    /// The total over the number of operations.
+    /// The mean. For a cost, it is the total over the number of operations, less any time that
+    /// other tasks took.
     pub fn mean(&self) -> f64 {
         self.mean
     }

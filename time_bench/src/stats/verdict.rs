@@ -57,6 +57,13 @@ impl Change {
         .finite()
     }
 
+    /// Whether this is a change, and another one than `other` can account for.
+    pub fn overrules(&self, other: &Self) -> bool {
+        let (own, other) = (self.interval, other.interval);
+        matches!(self.verdict(), Verdict::Slower | Verdict::Faster)
+            && (own.low > other.high + MARGIN || own.high < other.low - MARGIN)
+    }
+
     pub fn verdict(&self) -> Verdict {
         match self.estimate().filter(|_| self.interval.confident) {
             Some(change) if change.low > RESOLUTION => Verdict::Slower,

@@ -32,8 +32,8 @@ fn describe() -> Machine {
         governor: cpu_setting("cpu0/cpufreq/scaling_governor"),
         boost: boost.or_else(|| cpu_setting("intel_pstate/no_turbo").map(|off| off == "0")),
         smt: cpu_setting("smt/active").map(|active| active == "1"),
-        counter: clock.is_counter.then(|| arch::COUNTER_NAME.to_owned()),
-        counter_hz: clock.is_counter.then(|| (1e9 / clock.ns_per_tick).round()),
+        tick_source: clock.is_counter.then(|| arch::COUNTER_NAME.to_owned()),
+        tick_hz: clock.is_counter.then(|| (1e9 / clock.ns_per_tick).round()),
         pmu: Some(pmu::problem().is_none()),
         pmu_problem: pmu::problem().map(str::to_owned),
     }

@@ -87,7 +87,12 @@ pub fn processes(rows: impl Fn(f64) -> Vec<Value>) -> Report {
 /// `a` is 10% slower, `b` the same, `gone` removed and `fresh` added.
 pub fn between() -> Report {
     let side = |costs: [(&'static str, f64); 3]| {
-        processes(|by| costs.map(|(name, ns)| row(name, ns * by, json!({}))).into())
+        // Steady enough for `same`, even with the allowance for drift.
+        processes(|by| {
+            costs
+                .map(|(name, ns)| row(name, ns * by.sqrt(), json!({})))
+                .into()
+        })
     };
     let old = side([("a", 10.0), ("b", 2000.0), ("gone", 1.0)]);
     let new = side([("a", 11.0), ("b", 2000.0), ("fresh", 1.0)]);

@@ -97,7 +97,7 @@ fn two_runs_show_their_comparisons_and_not_their_rows() {
         "{table}"
     );
     let slower = line(&table, "a ");
-    assert!(slower.starts_with("a 10.02 ns 11.03 ns +10.0% +9.") && slower.ends_with("% slower"));
+    assert!(slower.starts_with("a 10.01 ns 11.01 ns +10.0% +9.") && slower.ends_with("% slower"));
     assert_eq!(line(&table, "added"), "added: fresh");
     assert_eq!(line(&table, "removed"), "removed: gone");
 }

@@ -64,7 +64,7 @@ fn facts(report: &Report) -> Vec<(String, String)> {
 
 /// One line. It is empty for a kernel log, which does not say where it was taken.
 fn describe(machine: &Machine) -> String {
-    let counter = machine.counter().zip(machine.counter_hz());
+    let counter = machine.tick_source().zip(machine.tick_hz());
     let parts = [
         machine.cpu_model().or(machine.arch()).map(str::to_owned),
         machine.cpus().map(|cpus| plural(cpus, "CPU")),
