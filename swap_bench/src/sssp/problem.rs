@@ -3,7 +3,7 @@
 use super::Args;
 use super::check::Answer;
 use super::dijkstra::dijkstra;
-use super::graph::UNREACHABLE;
+use super::graph::{Graph, UNREACHABLE};
 use super::input::{self, Input};
 use super::resident::{Fault, Resident};
 use crate::args::note;
@@ -14,6 +14,8 @@ use crate::swap::FAULTY_ROUND;
 
 /// The right distances, a round's distances, and an allowance for the queues.
 const HOST_BYTES_PER_NODE: usize = 24;
+/// A hub queues all its neighbours at once, and dealing them out between threads copies them.
+const HOST_BYTES_PER_HUB_ARC: usize = 64;
 
 pub struct Problem {
     pub resident: Resident,
@@ -36,8 +38,15 @@ pub fn read_input(args: &Args) -> Result<Input> {
         }
         input.source = (source - first) as u32;
     }
-    memory::require(nodes * HOST_BYTES_PER_NODE, &[])?;
+    memory::require(search_bytes(&input.graph), &[])?;
     Ok(input)
+}
+
+/// An estimate of the host memory that searching takes, apart from the graph.
+fn search_bytes(graph: &Graph) -> usize {
+    let degrees = graph.offsets.windows(2).map(|ends| ends[1] - ends[0]);
+    let hub_arcs = degrees.max().unwrap_or(0) as usize;
+    graph.nodes() * HOST_BYTES_PER_NODE + hub_arcs * HOST_BYTES_PER_HUB_ARC
 }
 
 impl Problem {
@@ -92,5 +101,21 @@ impl Problem {
             u64::from(self.source) + self.answer.first_node,
             reached.count()
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sssp::graph::Arc;
+
+    #[test]
+    fn a_star_is_given_more_room_than_a_path() {
+        let graph = |tail: fn(u32) -> u32| {
+            let arcs = (1..=1000).map(|head| Arc { head, cost: 1 }).collect();
+            Graph::from_arcs(1001, &Vec::from_iter((0..1000).map(tail)), arcs).unwrap()
+        };
+        // A star of a million nodes was seen to queue 46 bytes for each.
+        assert!(search_bytes(&graph(|_| 0)) > search_bytes(&graph(|node| node)) + 46 * 1000);
     }
 }
