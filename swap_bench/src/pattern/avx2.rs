@@ -3,13 +3,14 @@
 
 use std::arch::x86_64::*;
 
-use super::{BLOCK, Kind, MULTIPLIER, Pattern, WORD};
+use super::{Kind, MULTIPLIER, Pattern, WORD};
 
 const VECTOR: usize = size_of::<__m256i>();
 const CACHE_LINE: usize = 64;
-/// The arithmetic keeps the CPU from running far enough ahead by itself. On Zen 3 this distance
-/// makes verifying a fifth faster, and 1 KiB or 4 KiB gain less.
-const PREFETCH_AHEAD: usize = 2048;
+/// One core reads faster from several places at once: on Zen 3, a fifth faster from four than one.
+const STREAMS: usize = 4;
+/// The arithmetic keeps the CPU from running far enough ahead by itself.
+const PREFETCH_AHEAD: usize = 512;
 
 /// Fills as much of the front of `data` as it can, and returns how many bytes that is.
 pub fn fill(pattern: Pattern, data: &mut [u8]) -> usize {
@@ -28,19 +29,22 @@ pub fn fill(pattern: Pattern, data: &mut [u8]) -> usize {
     size_of_val(vectors)
 }
 
-/// Whether a whole block holds the pattern, or `None` if this code cannot tell.
-pub fn matches(pattern: Pattern, start: usize, block: &[u8]) -> Option<bool> {
-    let block = block
-        .try_into()
-        .ok()
-        .filter(|_| is_x86_feature_detected!("avx2"))?;
+/// Checks as much of the front of `block` as it can. Returns how many bytes that is, or `None` if
+/// one is wrong.
+pub fn check(pattern: Pattern, start: usize, block: &[u8]) -> Option<usize> {
+    if !is_x86_feature_detected!("avx2") {
+        return Some(0);
+    }
+    let lines = block.as_chunks::<CACHE_LINE>().0;
+    let lines = &lines[..lines.len() / STREAMS * STREAMS];
     // SAFETY: the CPU has AVX2.
-    Some(unsafe {
+    let matches = unsafe {
         match pattern.kind {
-            Kind::Rand => compare::<true>(pattern, start, block),
-            Kind::Seq => compare::<false>(pattern, start, block),
+            Kind::Rand => compare::<true>(pattern, start, lines),
+            Kind::Seq => compare::<false>(pattern, start, lines),
         }
-    })
+    };
+    matches.then_some(size_of_val(lines))
 }
 
 /// Streaming stores spare the read of each cache line that an ordinary store begins with.
@@ -58,20 +62,29 @@ fn stream<const RAND: bool>(pattern: Pattern, vectors: &mut [__m256i]) {
     }
 }
 
+/// The count of `lines` is a multiple of `STREAMS`.
 #[target_feature(enable = "avx2")]
-fn compare<const RAND: bool>(pattern: Pattern, start: usize, block: &[u8; BLOCK]) -> bool {
-    let mut words = Words::<RAND>::new(pattern, start / WORD);
+fn compare<const RAND: bool>(pattern: Pattern, start: usize, lines: &[[u8; CACHE_LINE]]) -> bool {
+    let len = lines.len() / STREAMS;
+    let mut streams: [_; STREAMS] = std::array::from_fn(|stream| {
+        let first = stream * len;
+        let words = Words::<RAND>::new(pattern, (start + first * CACHE_LINE) / WORD);
+        (&lines[first..][..len], words)
+    });
     let mut differences = _mm256_setzero_si256();
-    for line in block.as_chunks::<CACHE_LINE>().0 {
-        // SAFETY: a prefetch never faults. Older compilers count this call as unsafe.
-        #[allow(unused_unsafe)]
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().wrapping_add(PREFETCH_AHEAD).cast());
-        }
-        for vector in line.as_chunks::<VECTOR>().0 {
-            // SAFETY: the array is one vector long, and this load needs no alignment.
-            let found = unsafe { _mm256_loadu_si256(vector.as_ptr().cast()) };
-            differences = _mm256_or_si256(differences, _mm256_xor_si256(found, words.next()));
+    for index in 0..len {
+        for (lines, words) in &mut streams {
+            let line = &lines[index];
+            // SAFETY: a prefetch never faults. Older compilers count this call as unsafe.
+            #[allow(unused_unsafe)]
+            unsafe {
+                _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().wrapping_add(PREFETCH_AHEAD).cast());
+            }
+            for vector in line.as_chunks::<VECTOR>().0 {
+                // SAFETY: the array is one vector long, and this load needs no alignment.
+                let found = unsafe { _mm256_loadu_si256(vector.as_ptr().cast()) };
+                differences = _mm256_or_si256(differences, _mm256_xor_si256(found, words.next()));
+            }
         }
     }
     _mm256_testz_si256(differences, differences) == 1

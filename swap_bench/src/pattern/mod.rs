@@ -10,7 +10,7 @@ use serde::Serialize;
 
 const WORD: usize = size_of::<u64>();
 /// The unit of the fast paths. A block that fails is gone over again, byte by byte.
-const BLOCK: usize = 4096;
+const BLOCK: usize = 256 << 10;
 
 /// 2^64 divided by the golden ratio: the most even step for a Weyl sequence.
 const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -109,9 +109,10 @@ impl Pattern {
 
     fn matches(self, start: usize, block: &[u8]) -> bool {
         #[cfg(target_arch = "x86_64")]
-        if let Some(verdict) = avx2::matches(self, start, block) {
-            return verdict;
-        }
+        let (start, block) = match avx2::check(self, start, block) {
+            Some(done) => (start + done, &block[done..]),
+            None => return false,
+        };
         let (words, tail) = block.as_chunks::<WORD>();
         // No early exit, so that the compiler can use the architecture's baseline vectors.
         let differences = words.iter().enumerate().fold(0, |bits, (index, word)| {

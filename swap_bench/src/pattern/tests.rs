@@ -13,19 +13,16 @@ fn filled(pattern: Pattern, len: usize) -> Vec<u8> {
 
 #[test]
 fn the_fast_paths_agree_with_the_definition_at_any_length_and_alignment() {
-    let mut memory = allocate(4 * BLOCK);
+    let mut memory = allocate(2 * BLOCK);
     for pattern in KINDS.map(|kind| Pattern::new(kind, 7, 3)) {
-        for len in (0..70).chain([BLOCK - 1, BLOCK, BLOCK + 1, 3 * BLOCK + 37]) {
+        for len in (0..70).chain([255, 256, 257, 4095, BLOCK + 549]) {
             for skew in [0, 1, 8] {
                 memory.fill(0xee);
                 let (data, beyond) = memory[skew..].split_at_mut(len);
                 pattern.fill(data);
                 assert_eq!(pattern.mismatches(0, data).next(), None);
-                assert!(
-                    data.chunks(BLOCK)
-                        .take(1)
-                        .all(|block| pattern.matches(0, block))
-                );
+                let mut blocks = (0..).step_by(BLOCK).zip(data.chunks(BLOCK));
+                assert!(blocks.all(|(start, block)| pattern.matches(start, block)));
                 assert_eq!(pattern.verify(0, data), None);
                 assert_eq!(beyond[0], 0xee);
             }
@@ -35,19 +32,21 @@ fn the_fast_paths_agree_with_the_definition_at_any_length_and_alignment() {
 
 #[test]
 fn a_flipped_bit_is_found_wherever_it_is() {
-    let len = BLOCK + 43;
-    for pattern in KINDS.map(|kind| Pattern::new(kind, 1, 1)) {
-        let mut data = filled(pattern, len);
-        for offset in (0..64).chain(BLOCK - 64..len) {
-            data[offset] ^= 1 << (offset % 8);
-            let zero_bytes = u64::from(data[offset] == 0);
-            let damage = Damage {
-                wrong_bytes: 1,
-                zero_bytes,
-                first_offset: offset,
-            };
-            assert_eq!(pattern.verify(0, &data), Some(damage));
-            data[offset] ^= 1 << (offset % 8);
+    // Every byte of what the fast path splits up and leaves over, then each side of a block's end.
+    for (len, offsets) in [(619, 0..619), (BLOCK + 299, BLOCK - 1..BLOCK + 1)] {
+        for pattern in KINDS.map(|kind| Pattern::new(kind, 1, 1)) {
+            let mut data = filled(pattern, len);
+            for offset in offsets.clone() {
+                data[offset] ^= 1 << (offset % 8);
+                let zero_bytes = u64::from(data[offset] == 0);
+                let damage = Damage {
+                    wrong_bytes: 1,
+                    zero_bytes,
+                    first_offset: offset,
+                };
+                assert_eq!(pattern.verify(0, &data), Some(damage));
+                data[offset] ^= 1 << (offset % 8);
+            }
         }
     }
 }
@@ -89,7 +88,7 @@ fn no_word_repeats_across_seeds_rounds_and_offsets() {
 #[test]
 fn offsets_beyond_4_gib_are_checked_as_themselves() {
     let (pattern, start) = (Pattern::new(Kind::Rand, 0, 0), 1 << 35);
-    let mut data = vec![0; BLOCK];
+    let mut data = vec![0; 4096];
     pattern.fill_from(start, &mut data);
     assert!(pattern.matches(start, &data));
     assert!(pattern.verify(0, &data).is_some());
