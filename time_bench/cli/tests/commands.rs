@@ -20,12 +20,13 @@ fn run_gives_cycles_and_time_with_a_row_for_each_cpu() {
     }
     assert!(json["results"][0]["gb_per_s"].is_null());
     let allowed = CpuSet::allowed().unwrap();
-    assert!(
-        ran.report()
-            .concurrent()
-            .iter()
-            .any(|run| *run.cpus() == allowed)
-    );
+    // With one CPU, the `sync` cases are skipped.
+    let on_all = ran
+        .report()
+        .concurrent()
+        .iter()
+        .any(|run| *run.cpus() == allowed);
+    assert_eq!(on_all, allowed.len() > 1);
 }
 
 #[test]
