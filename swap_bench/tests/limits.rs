@@ -27,6 +27,9 @@ fn limited(resource: Resource, limit: u64, words: &str) -> Ran {
 #[test]
 fn a_file_size_limit() {
     limited(Resource::Fsize, 4096, "run --size 1MiB --dir .").failed(2, "ulimit -f");
+    if !runner().is_empty() {
+        return eprintln!("skipped: so small a limit would bind the emulator");
+    }
     for flag in ["--write-gold", "--write-graph", "--save"] {
         limited(
             Resource::Fsize,
