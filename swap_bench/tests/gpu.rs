@@ -7,16 +7,6 @@ use std::process::Command;
 use common::driver_calls::{fail_each_call, trace};
 use common::*;
 
-const STORES: [&str; 7] = [
-    "pinned",
-    "registered",
-    "pageable",
-    "file",
-    "demand",
-    "prefetch",
-    "naive",
-];
-
 fn gpu(dir: &tempfile::TempDir, words: &str) -> Command {
     let mut command = with_stand_in(&format!("run --device cuda:0 {words}"));
     command.arg("--dir").arg(dir.path());

@@ -164,3 +164,14 @@ pub fn wait_until(mut ready: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(5));
     }
 }
+
+/// Every store of a GPU swap.
+pub const STORES: [&str; 7] = [
+    "pinned",
+    "registered",
+    "pageable",
+    "file",
+    "demand",
+    "prefetch",
+    "naive",
+];

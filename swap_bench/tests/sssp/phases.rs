@@ -109,15 +109,7 @@ fn the_search_reads_what_came_back_from_the_store() {
     run(&mut folder.cpu("g --swap --plant costs")).failed(1, dearer);
     run(&mut folder.cpu("g --swap --plant skip")).failed(1, lost);
     run(&mut folder.gpu("g --gpu-only --swap --plant skip")).failed(1, lost);
-    for store in [
-        "pinned",
-        "registered",
-        "pageable",
-        "file",
-        "demand",
-        "prefetch",
-        "naive",
-    ] {
+    for store in STORES {
         let words = format!("g --gpu-only --swap --store {store} --plant costs");
         run(&mut folder.gpu(&words)).failed(1, dearer);
     }
