@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use crate::model::Error;
+use crate::sys::start::Start;
 
 /// A program whose `main` is [`main`](crate::main).
 #[derive(Debug, Default)]
@@ -17,12 +18,10 @@ pub struct Build {
     pub arguments: Vec<OsString>,
     /// What it is told that it is called, if not its path.
     pub name: Option<OsString>,
-    /// Where it runs, if not in the current folder.
+    /// Where it runs, if not in the folder that this program was started in.
     pub folder: Option<PathBuf>,
-    /// Added to its environment.
+    /// Added to the environment that this program was started with.
     pub env: Vec<(OsString, OsString)>,
-    /// Whether `env` is all of it.
-    pub is_env_whole: bool,
     /// The file's size and birth when it was found, if it is to be checked before each start.
     pub stamp: Option<(u64, Option<SystemTime>)>,
     /// The same code, linked in other orders.
@@ -62,9 +61,6 @@ impl Build {
         Ok(Self {
             name: arguments.next(),
             arguments: arguments.collect(),
-            folder: Some(std::env::current_dir()?),
-            env: std::env::vars_os().collect(),
-            is_env_whole: true,
             ..Self::at(&std::env::current_exe()?)?
         })
     }
@@ -84,16 +80,16 @@ impl Build {
             )));
         }
         let mut command = Command::new(self.executable(layout)?);
-        if self.is_env_whole {
-            command.env_clear();
-        }
+        // A `main` that moves to `..` would otherwise go one folder further up in each child.
+        let start = Start::of_this_process();
+        let folder = self.folder.as_ref().or(start.folder.as_ref());
+        let lost = || Error::usage("the folder that this program was started in cannot be found");
+        command.current_dir(folder.ok_or_else(lost)?);
+        command.env_clear().envs(start.env.iter().cloned());
         if let Some(name) = &self.name {
             crate::sys::os::set_program_name(&mut command, name);
         }
         command.args(&self.arguments);
-        if let Some(folder) = &self.folder {
-            command.current_dir(folder);
-        }
         command.envs(self.env.iter().cloned()).stdin(Stdio::null());
         Ok(command)
     }

@@ -46,6 +46,7 @@ pub(crate) mod memory;
 pub(crate) mod reference;
 mod resolution;
 pub(crate) mod signal;
+pub(crate) mod start;
 pub(crate) mod stdout;
 pub(crate) mod stepper;
 pub(crate) mod usage;

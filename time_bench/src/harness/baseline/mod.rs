@@ -26,7 +26,6 @@ const LAST: &str = "";
 pub(super) struct Baselines<'a> {
     options: &'a Options,
     executable: PathBuf,
-    folder: PathBuf,
     store: Store,
 }
 
@@ -64,7 +63,6 @@ impl<'a> Baselines<'a> {
         Some(Self {
             options,
             executable,
-            folder: std::env::current_dir().ok()?,
             store,
         })
     }
@@ -172,10 +170,8 @@ impl<'a> Baselines<'a> {
         left_out: Vec<String>,
     ) -> Result<Report, Error> {
         let build = |path: &Path| {
-            let (name, folder) = (std::env::args_os().next(), Some(self.folder.clone()));
             Ok::<_, Error>(Some(Build {
-                name,
-                folder,
+                name: std::env::args_os().next(),
                 ..Build::at(path)?
             }))
         };
