@@ -94,12 +94,17 @@ pub mod internal {
 
     /// Adds a warning about the rows of one name and step.
     pub fn warn_about(report: &mut crate::Report, name: &str, step: u64, kind: &str, why: String) {
-        report.add_warnings([crate::Warning::about(name, step, kind, why)]);
+        report.add_warnings([crate::Warning::about(
+            name,
+            step,
+            crate::model::Kind::named(kind),
+            why,
+        )]);
     }
 
     /// The addresses that `row` ran, in a report made by [`profile`].
     pub fn profile_of(row: &crate::Row) -> Option<&Profile> {
-        row.profile.as_ref()
+        row.raw.profile.as_ref()
     }
 
     /// The benchmark, arm and phase of `row`, on one line.

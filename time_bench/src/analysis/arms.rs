@@ -4,54 +4,111 @@ use std::collections::HashMap;
 
 use super::concurrent::{as_one, average_cost};
 use super::doubts::is_uneven;
-use super::row::{kept_share, ns_per_op};
+use super::row::{kept_share, ns_per_op, part_of};
+use super::team_doubts::either_sleeps;
 use super::verdict::{Evidence, about_means, conclude};
-use super::{grouped, tails};
-use crate::model::{Amounts, Comparison, Cost, Design, Key, Record, Row, Warning};
+use super::{grouped, repeated, tails};
+use crate::model::{
+    Amounts, Comparison, ConcurrentRun, Cost, Design, Key, Kind, Record, Row, Warning,
+};
 use crate::stats::{Change, blocks, paired};
 
-/// Compares each later arm with the first, as a whole and in each phase that both have.
-pub(crate) fn compare(rows: &[Row]) -> (Vec<Comparison>, Vec<Warning>) {
-    let parts = grouped(rows, |&row| (row.arm(), row.phase()));
+/// Compares each later arm of one run with the first, as a whole and in each phase that both have.
+pub(super) fn compare(
+    rows: &[&Row],
+    totals: &[ConcurrentRun],
+    warnings: &mut Vec<Warning>,
+) -> Vec<Comparison> {
+    let parts = grouped(rows.iter().copied(), |&row| (row.arm(), row.phase()));
     let mut pairs = Vec::new();
-    for new in parts.iter().filter(|part| part[0].arm != rows[0].arm) {
+    for new in parts.iter().filter(|part| part[0].arm() != rows[0].arm()) {
         let is_baseline =
-            |old: &&Vec<&Row>| old[0].arm == rows[0].arm && old[0].phase == new[0].phase;
+            |old: &&Vec<&Row>| old[0].arm() == rows[0].arm() && old[0].phase() == new[0].phase();
         pairs.extend(parts.iter().find(is_baseline).map(|old| (old, new)));
     }
-    let comparisons: Vec<_> = (pairs.iter())
-        .map(|(old, new)| compare_parts(old, new, pairs.len()))
-        .collect();
-    let thin = comparisons
-        .iter()
-        .find(|c| c.change.is_some() && !c.enough_data);
-    let too_few = thin.map(|thin| {
+    let mut comparisons = Vec::new();
+    for (old, new) in &pairs {
+        if let Some(mut comparison) = over_processes(old, new, totals, pairs.len()) {
+            describe(&mut comparison, old, new, pairs.len());
+            comparisons.push(comparison);
+        }
+    }
+    let is_thin = |c: &&Comparison| c.change.is_some() && !c.enough_data;
+    if let Some(thin) = comparisons.iter().find(is_thin) {
         let needed = paired::samples_needed(pairs.len());
         let message = format!("too few samples for a verdict; use --samples {needed} or more");
-        Warning::about(&thin.name, thin.step, "few_samples", message)
-    });
-    let rare = comparisons.iter().find_map(about_means);
-    (comparisons, too_few.into_iter().chain(rare).collect())
+        warnings.push(Warning::about(
+            &thin.name,
+            thin.step,
+            Kind::FewSamples,
+            message,
+        ));
+    }
+    warnings.extend(comparisons.iter().find_map(about_means));
+    comparisons
 }
 
-/// Each side is one arm's row, or its workers' rows.
-fn compare_parts(old: &[&Row], new: &[&Row], rows: usize) -> Comparison {
-    let mut comparison = match old[0].cpus {
-        Some(_) => compare_rows(&as_one(old), &as_one(new), rows),
-        None => compare_rows(old[0], new[0], rows),
-    };
-    describe(&mut comparison, old, new, rows);
-    comparison
+/// Each side is one arm's row, or its workers' rows. `None` if no process has both.
+fn over_processes(
+    old: &[&Row],
+    new: &[&Row],
+    totals: &[ConcurrentRun],
+    rows: usize,
+) -> Option<Comparison> {
+    let mut each = Vec::new();
+    for records in new[0].raw.processes() {
+        let [old, new] = [old, new].map(|arm| in_process(arm, records[0].process));
+        each.extend(
+            old.zip(new)
+                .map(|(old, new)| compare_rows(&old, &new, rows)),
+        );
+    }
+    let mut comparison = each.first()?.clone();
+    if each.len() > 1
+        && let Some(mut evidence) = repeated::evidence(&Vec::from_iter(&each), rows)
+    {
+        if either_sleeps(&comparison, totals) {
+            cover_every_process(&mut evidence, &each);
+        }
+        conclude(&mut comparison, &evidence);
+    }
+    Some(comparison)
+}
+
+/// What an arm did in one process, with its workers as one.
+fn in_process(arm: &[&Row], process: u32) -> Option<Row> {
+    let mut parts = Vec::new();
+    for row in arm {
+        let own = row.raw.processes().find(|own| own[0].process == process);
+        parts.extend(own.map(|records| part_of(row, records)));
+    }
+    match parts.first()?.cpus() {
+        Some(_) => Some(as_one(&Vec::from_iter(&parts))),
+        None => parts.pop(),
+    }
+}
+
+/// A lock that sleeps settles into one of several regimes, and which is the commonest changes from
+/// run to run. So an arm wins only if it does in every process.
+fn cover_every_process(evidence: &mut Evidence, each: &[Comparison]) {
+    for change in each.iter().filter_map(|comparison| comparison.change) {
+        for own in [&mut evidence.typical, &mut evidence.in_total] {
+            own.interval.low = own.interval.low.min(change.median.ln_1p());
+            own.interval.high = own.interval.high.max(change.median.ln_1p());
+        }
+    }
 }
 
 /// Fills in what comes straight from the arms' rows, however many processes those hold.
-pub(super) fn describe(comparison: &mut Comparison, old: &[&Row], new: &[&Row], rows: usize) {
+fn describe(comparison: &mut Comparison, old: &[&Row], new: &[&Row], rows: usize) {
     (comparison.baseline_cost, comparison.candidate_cost) = (cost(old), cost(new));
     let old_roles = grouped(old.iter().copied(), |&row| row.role());
     let new_roles = grouped(new.iter().copied(), |&row| row.role());
-    comparison.p99.clear();
     for new in &new_roles {
-        if let Some(old) = old_roles.iter().find(|old| old[0].role == new[0].role) {
+        if let Some(old) = old_roles
+            .iter()
+            .find(|old| old[0].subject.role == new[0].subject.role)
+        {
             let verdicts = rows * new_roles.len();
             (comparison.p99).extend(tails::compare(old, new, Design::Turns, verdicts));
         }
@@ -59,7 +116,7 @@ pub(super) fn describe(comparison: &mut Comparison, old: &[&Row], new: &[&Row], 
 }
 
 fn cost(arm: &[&Row]) -> Cost {
-    match arm[0].cpus {
+    match arm[0].subject.cpus {
         Some(_) => average_cost(&[&as_one(arm)]),
         None => average_cost(arm),
     }
@@ -82,12 +139,12 @@ fn compare_rows(old: &Row, new: &Row, rows: usize) -> Comparison {
 }
 
 fn evidence(old: &Row, new: &Row, rows: usize) -> Option<Evidence> {
-    let partners: HashMap<u32, &Record> = new.records.iter().map(|r| (r.sample, r)).collect();
-    let rounds: Vec<[&Record; 2]> = (old.records.iter())
+    let partners: HashMap<u32, &Record> = new.raw.records.iter().map(|r| (r.sample, r)).collect();
+    let rounds: Vec<[&Record; 2]> = (old.raw.records.iter())
         .filter_map(|record| Some([record, *partners.get(&record.sample)?]))
         .collect();
     Some(Evidence {
-        mean: (new.ns_per_op?.mean / old.ns_per_op?.mean).ln(),
+        mean: (new.figures.ns_per_op?.mean / old.figures.ns_per_op?.mean).ln(),
         typical: change_over([old, new], &rounds, rounds.len(), rows)?,
         // A slow path shows only in totals, so the arms are also compared in a few long stretches.
         in_total: change_over([old, new], &rounds, paired::samples_needed(rows), rows)?,
@@ -101,7 +158,7 @@ fn change_over(
     stretches: usize,
     rows: usize,
 ) -> Option<Change> {
-    let kept = arms.map(|row| kept_share(&row.records, row.waits));
+    let kept = arms.map(|row| kept_share(&row.raw.records, row.subject.waits));
     let mut costs = Vec::new();
     for stretch in blocks(rounds, stretches) {
         let (mut ns, mut ops) = ([0.0; 2], [0.0; 2]);
@@ -120,7 +177,8 @@ fn change_over(
 
 /// Uneven, and not because of one stray sample.
 fn has_slow_path(row: &Row) -> bool {
-    blocks(&row.records, 2).all(|half| ns_per_op(half, row.waits).is_some_and(is_uneven))
+    blocks(&row.raw.records, 2)
+        .all(|half| ns_per_op(half, row.subject.waits).is_some_and(is_uneven))
 }
 
 #[cfg(test)]
@@ -130,11 +188,16 @@ mod tests {
     use crate::model::Verdict;
 
     fn arms(arms: Vec<Vec<Record>>) -> Vec<Row> {
-        let arm = |(index, records)| Row {
-            arm: Some(format!("arm{index}")),
-            ..row(records)
+        let arm = |(index, records)| {
+            row(records).with(|own| own.subject.arm = Some(format!("arm{index}")))
         };
         arms.into_iter().enumerate().map(arm).collect()
+    }
+
+    fn compare(rows: &[Row]) -> (Vec<Comparison>, Vec<Warning>) {
+        let mut warnings = Vec::new();
+        let found = super::compare(&Vec::from_iter(rows), &[], &mut warnings);
+        (found, warnings)
     }
 
     #[test]
@@ -176,7 +239,7 @@ mod tests {
             let (found, warnings) = compare(&arms(vec![records(800, 10.0), bursty]));
             (
                 found[0].verdict,
-                warnings.into_iter().map(|w| w.kind).collect::<String>(),
+                warnings.iter().map(Warning::kind).collect::<String>(),
             )
         };
         assert_eq!(against(10, 2.0), (Verdict::Slower, String::new()));

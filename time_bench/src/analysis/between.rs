@@ -4,20 +4,17 @@ use std::collections::HashMap;
 
 use super::by_process::{self, Side, is_mostly_uneven};
 use super::concurrent::average_cost;
-use super::doubts::DISTURBED_CORE;
 use super::mismatch::{handicap, runs_differ, settings_differ};
 use super::verdict::{Evidence, about_means, conclude};
-use super::{grouped, missing, pool, process_pairs, tails};
+use super::{grouped, missing, process_pairs, tails};
 use crate::model::{
-    Amounts, Comparison, Contents, Design, Error, Estimate, Gap, Key, Report, Row, Warning, sort_by,
+    Amounts, Comparison, Contents, Design, Error, Estimate, Key, Kind, Report, Row, Warning,
+    sort_by,
 };
 use crate::stats::unpaired::{self, Process};
 
 pub(crate) const OLD: &str = "old";
 pub(crate) const NEW: &str = "new";
-
-const NEVER_CALM_IN_TURNS: &str = "another thread shared the core throughout, so both costs may be \
-    up to twice too high; the builds took turns on it, so the change holds for a shared core";
 
 impl Report {
     /// Compares every benchmark that two runs share: concurrent ones by role, and by phase.
@@ -41,7 +38,7 @@ impl Report {
             .results()
             .iter()
             .chain(new.results())
-            .any(|row| row.side.is_some())
+            .any(|row| row.subject.side.is_some())
         {
             return Err(Error::usage(
                 "one of the runs is already a comparison of two",
@@ -54,7 +51,14 @@ impl Report {
             missing::note_missing_shards(&mut old);
             missing::note_missing_shards(&mut new);
         }
-        Ok(joined([compare_runs(old, new, Design::Apart, rows)]))
+        let began = [&old, &new].map(|run| run.results().first()?.started_ms().first().copied());
+        let mut both = joined([compare_runs(old, new, Design::Apart, rows)]);
+        if let [Some(old_ms), Some(new_ms)] = began {
+            for comparison in &mut both.0.comparisons {
+                comparison.between = Some(format!("runs {old_ms} and {new_ms}"));
+            }
+        }
+        Ok(both)
     }
 }
 
@@ -79,7 +83,7 @@ pub(crate) fn compare_runs(
     both.warnings.extend(missing::not_compared(&old, &new));
     for (side, mut run) in [(OLD, old), (NEW, new)] {
         for row in &mut run.results {
-            row.side = Some(side.into());
+            row.subject.side = Some(side.into());
         }
         for totals in &mut run.concurrent {
             totals.side = Some(side.into());
@@ -88,7 +92,7 @@ pub(crate) fn compare_runs(
         both.concurrent.extend(run.concurrent);
         both.context.extend(run.context);
         both.warnings
-            .extend(run.warnings.into_iter().map(|w| from_side(w, side, design)));
+            .extend(run.warnings.into_iter().map(|w| from_side(w, side)));
     }
     Report(both)
 }
@@ -106,9 +110,9 @@ pub(crate) fn joined(parts: impl IntoIterator<Item = Report>) -> Report {
     if all.comparisons.is_empty() && all.shards.is_none() {
         let message = "the runs have no benchmark in common; check the files and filters";
         all.warnings
-            .push(Warning::general("nothing_in_common", message));
+            .push(Warning::general(Kind::NothingInCommon, message));
     }
-    all.warnings = pool::once_each(all.warnings);
+    all.drop_repeated_warnings();
     Report(all)
 }
 
@@ -141,17 +145,19 @@ pub(crate) fn compare_role(
         p99: Vec::from_iter(tails::compare(old, new, design, rows)),
         ..Comparison::of(Key::of_role_in(new[0]), OLD, NEW, design)
     };
-    let warning = |kind, message: &str| Warning::about(&new[0].name, new[0].step, kind, message);
-    warnings.extend(settings_differ(old[0], new[0]));
+    let warning = |kind, message: &str| {
+        Warning::about(&new[0].subject.name, new[0].subject.step, kind, message)
+    };
+    warnings.extend(settings_differ(&old[0].subject, &new[0].subject));
     if comparison.baseline_cost.cycles_source != comparison.candidate_cost.cycles_source {
         let message = "the two runs did not get their cycles in the same way (counted, estimated \
             or not at all), so do not compare those; the change is worked out from the times";
-        warnings.push(warning("cycles_source_differs", message));
+        warnings.push(warning(Kind::CyclesSourceDiffers, message));
     }
 
     // Pairs cancel a busy sibling. Runs taken apart leave it out, if both can.
     let has_calm = |row: &Row| {
-        row.calm.and_then(|calm| calm.processes) >= Some(unpaired::processes_needed(rows))
+        row.figures.calm.and_then(|calm| calm.processes) >= Some(unpaired::processes_needed(rows))
     };
     let calm_only = design == Design::Apart && has_calm(old[0]) && has_calm(new[0]);
     let mut excess = [1.0; 2];
@@ -169,7 +175,7 @@ pub(crate) fn compare_role(
         if conclude_apart(&mut comparison, &old, &new, excess, rows) == Some(true) {
             let message = "the core ran at another frequency, which may be all of the change; \
                 use `time_bench versus`, or more processes";
-            warnings.push(warning("frequency_drift", message));
+            warnings.push(warning(Kind::FrequencyDrift, message));
         }
     } else if let Some((evidence, layout_spread)) = process_pairs::evidence(&old, &new, rows) {
         let evidence = evidence.per(comparison.amounts).allowing(excess);
@@ -232,18 +238,15 @@ fn too_few_processes(comparisons: &[Comparison], new: &Contents) -> Option<Warni
         "{} old and {} new processes are too few to tell a change from noise; {remedy}",
         thin.baseline_cost.processes, thin.candidate_cost.processes,
     );
-    Some(Warning::general("few_processes", message))
+    Some(Warning::general(Kind::FewProcesses, message))
 }
 
 /// Says which run a gap in the results belongs to. Only a gap in the new one stops a gate.
-fn from_side(mut warning: Warning, side: &str, design: Design) -> Warning {
-    if design == Design::Turns && warning.kind == DISTURBED_CORE {
-        warning.message = NEVER_CALM_IN_TURNS.into();
-    }
-    if matches!(warning.gap(), Some(Gap::Failed | Gap::Interrupted)) {
+fn from_side(mut warning: Warning, side: &str) -> Warning {
+    if matches!(warning.kind, Kind::Failed | Kind::Interrupted) {
         warning.message = format!("in the {side} run: {}", warning.message);
         if side == OLD {
-            warning.kind = Gap::BaselineIncomplete.kind().into();
+            warning.kind = Kind::BaselineIncomplete;
         }
     }
     warning
@@ -281,10 +284,10 @@ mod tests {
         let side = |least: f64, first_ms: u64| {
             Report::pool((0..8).map(|process| {
                 let started_ms = vec![first_ms + 10 * process];
-                report(vec![Row {
-                    started_ms,
-                    ..row(records(9, least + process as f64))
-                }])
+                report(vec![
+                    row(records(9, least + process as f64))
+                        .with(|own| own.raw.started_ms = started_ms),
+                ])
             }))
         };
         let found = Report::between(side(100.0, 0), side(107.0, 5)).unwrap();
@@ -299,7 +302,7 @@ mod tests {
     fn batches_of_other_sizes_compare_by_the_element() {
         let batch = |elements: u64, ns_each: f64| {
             let mut run = run(6, elements as f64 * ns_each);
-            run.0.results[0].elements = Some(elements);
+            run.0.results[0].subject.elements = Some(elements);
             run
         };
         for (elements, ns_each, change, verdict) in [
@@ -311,20 +314,6 @@ mod tests {
             assert_eq!((found.verdict, found.per()), (verdict, Some("element")));
             assert!((found.change.unwrap().median - change).abs() < 1e-6);
         }
-    }
-
-    #[test]
-    fn a_shared_core_casts_doubt_on_the_costs_of_builds_in_turns_and_not_on_the_change() {
-        let message = |design| {
-            let [old, mut new] = [run(6, 10.0), run(6, 10.0)];
-            new.warn(Some("work"), DISTURBED_CORE, "never calm");
-            let found = compare_runs(old, new, design, 1);
-            let mut warnings = found.warnings().iter();
-            let warning = warnings.find(|w| w.kind() == DISTURBED_CORE).unwrap();
-            warning.message().to_owned()
-        };
-        assert_eq!(message(Design::Turns), NEVER_CALM_IN_TURNS);
-        assert_eq!(message(Design::Apart), "never calm");
     }
 
     #[test]
@@ -372,6 +361,7 @@ mod tests {
     fn a_slower_core_is_named_and_not_blamed_on_the_code() {
         let mut new = run(6, 11.0);
         new.0.results[0]
+            .raw
             .records
             .iter_mut()
             .for_each(|record| record.cycle_ns = Some(0.275));
@@ -388,15 +378,19 @@ mod tests {
         };
         let current = |ns, share: Option<f64>| {
             let mut run = run(6, ns);
-            run.0.results[0].warm_up_ns = Some(1);
-            run.0.results[0].calm = share.map(|share| Calm {
+            run.0.results[0].raw.warm_up_ns = Some(1);
+            run.0.results[0].figures.calm = share.map(|share| Calm {
                 width: 6.0,
                 share,
                 processes: None,
             });
             run
         };
-        let first_release = || run(6, 100.0);
+        let first_release = || {
+            let mut run = run(6, 100.0);
+            run.0.results[0].raw.first_release = true;
+            run
+        };
         assert_eq!(
             judged(first_release(), current(85.0, None)),
             (Verdict::Unresolved, "method_differs".into())
@@ -420,16 +414,17 @@ mod tests {
         let (mut old, mut new) = (run(4, 10.0), run(4, 10.0));
         (old.0.machine.cpus, new.0.machine.cpus) = (Some(2), Some(64));
         new.set_context("device", "cuda:0");
-        new.0.results[0].settings.insert("loops".into(), "5".into());
-        new.0.results[0].cycles_source = Some(CyclesSource::Pmu);
-        old.0.results.push(Row {
-            name: "gone".into(),
-            ..row(records(9, 1.0))
-        });
-        new.0.results.push(Row {
-            step: 8,
-            ..row(records(9, 1.0))
-        });
+        new.0.results[0]
+            .subject
+            .settings
+            .insert("loops".into(), "5".into());
+        new.0.results[0].figures.cycles_source = Some(CyclesSource::Pmu);
+        old.0
+            .results
+            .push(row(records(9, 1.0)).with(|own| own.subject.name = "gone".into()));
+        new.0
+            .results
+            .push(row(records(9, 1.0)).with(|own| own.subject.step = 8));
 
         let found = Report::between(old, new).unwrap();
         let expected = [

@@ -21,12 +21,12 @@ pub(super) type Side = SortedMap<u32, ProcessCost>;
 pub(super) fn side(workers: &[&Row], calm_only: bool) -> Side {
     let mut processes: SortedMap<u32, Vec<ProcessCost>> = SortedMap::new();
     for row in workers {
-        let kept = kept_share(&row.records, row.waits);
-        for records in row.processes() {
-            let mut cost = of_worker(records, row.waits, &kept);
+        let kept = kept_share(&row.raw.records, row.subject.waits);
+        for records in row.raw.processes() {
+            let mut cost = of_worker(records, row.subject.waits, &kept);
             if calm_only {
                 let calm_ns = part_of(row, records);
-                let calm_ns = calm_ns.ns_per_op.filter(|_| !calm_ns.lacks_calm());
+                let calm_ns = calm_ns.figures.ns_per_op.filter(|_| !calm_ns.lacks_calm());
                 cost = cost
                     .zip(calm_ns)
                     .map(|(cost, ns)| ProcessCost { ns, ..cost });

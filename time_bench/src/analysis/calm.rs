@@ -1,7 +1,7 @@
 //! Which of a row's samples were taken with the core to themselves.
 
 use super::grouped;
-use crate::model::{Calm, Record, Row};
+use crate::model::{Calm, Raw, Record, Subject};
 use crate::stats::calm::{MAX_SAMPLE_NS, Streak, full_width, is_full};
 use crate::stats::median;
 
@@ -14,19 +14,22 @@ pub(super) struct Choice {
 }
 
 /// Finds how calm the row was. There is no choice where all samples count.
-pub(super) fn assess(row: &Row) -> (Option<Calm>, Option<Choice>) {
-    let readings = || row.records.iter().filter_map(|record| record.core_width);
-    let is_probed = row
+pub(super) fn assess(
+    subject: &Subject,
+    raw: &Raw,
+    known_width: Option<f64>,
+) -> (Option<Calm>, Option<Choice>) {
+    let readings = || raw.records.iter().filter_map(|record| record.core_width);
+    let is_probed = raw
         .processes()
         .all(|records| records.iter().any(|r| r.core_width.is_some()))
-        && readings().count() * 2 > row.records.len();
-    let Some(width) = full_width(readings(), row.calm.map(|calm| calm.width)).filter(|_| is_probed)
-    else {
+        && readings().count() * 2 > raw.records.len();
+    let Some(width) = full_width(readings(), known_width).filter(|_| is_probed) else {
         return (None, None);
     };
     let share =
         readings().filter(|&own| is_full(own, width)).count() as f64 / readings().count() as f64;
-    if !may_choose(row) {
+    if !may_choose(subject, &raw.records) {
         return (
             Some(Calm {
                 width,
@@ -37,7 +40,7 @@ pub(super) fn assess(row: &Row) -> (Option<Calm>, Option<Choice>) {
         );
     }
     let (mut is_calm, mut processes) = (Vec::new(), 0);
-    for records in row.processes() {
+    for records in raw.processes() {
         let (mut streak, start) = (Streak::default(), is_calm.len());
         is_calm.extend(
             records
@@ -50,7 +53,7 @@ pub(super) fn assess(row: &Row) -> (Option<Calm>, Option<Choice>) {
         }
     }
     let choice = (processes > 0).then(|| Choice {
-        slowdown: slowdowns(&row.records, &is_calm, width),
+        slowdown: slowdowns(&raw.records, &is_calm, width),
         is_calm,
     });
     (
@@ -64,16 +67,12 @@ pub(super) fn assess(row: &Row) -> (Option<Calm>, Option<Choice>) {
 }
 
 /// Not where the sibling may be a thread of ours, nor where the caller has said which samples.
-fn may_choose(row: &Row) -> bool {
-    let helped = row
-        .records
-        .iter()
-        .filter(|record| record.has_helpers())
-        .count();
-    row.cpus.is_none()
-        && !row.settings.contains_key("samples")
-        && helped * 2 <= row.records.len()
-        && median(row.records.iter().map(|record| record.ns)) < Some(MAX_SAMPLE_NS)
+fn may_choose(subject: &Subject, records: &[Record]) -> bool {
+    let helped = records.iter().filter(|record| record.has_helpers()).count();
+    subject.cpus.is_none()
+        && !subject.settings.contains_key("samples")
+        && helped * 2 <= records.len()
+        && median(records.iter().map(|record| record.ns)) < Some(MAX_SAMPLE_NS)
 }
 
 /// Compares the typical sample at each reading of the probe with the typical calm one.
@@ -104,6 +103,7 @@ fn slowdowns(records: &[Record], is_calm: &[bool], full_width: f64) -> Vec<f64> 
 
 #[cfg(test)]
 mod tests {
+    use crate::analysis::analyse;
     use crate::analysis::row::summarise;
     use crate::analysis::synthetic::{records, report, row};
     use crate::model::{Calm, CpuSet, Report, Row};
@@ -111,14 +111,14 @@ mod tests {
     /// 1000 samples of 10 ns an operation, of which the first `busy` take 17.
     fn shared(busy: usize, edit: fn(&mut Row)) -> Row {
         let mut row = row(records(1000, 10.0));
-        for (index, record) in row.records.iter_mut().enumerate() {
+        for (index, record) in row.raw.records.iter_mut().enumerate() {
             (record.core_width, record.ns) = if index < busy {
                 (Some(3.1), 17e3)
             } else {
                 (Some(6.0), 10e3)
             };
         }
-        row.calm = Some(Calm {
+        row.figures.calm = Some(Calm {
             width: 6.0,
             ..Calm::default()
         });
@@ -130,20 +130,20 @@ mod tests {
     #[test]
     fn the_median_is_that_of_the_calm_samples() {
         let row = shared(800, |_| {});
-        let ns = row.ns_per_op.unwrap();
+        let ns = row.figures.ns_per_op.unwrap();
         assert_eq!((ns.median, ns.high, ns.mean as f32), (10.0, 10.0, 10.0));
         assert_eq!(
-            (row.cycles_per_op.unwrap().median, row.calm_share()),
+            (row.figures.cycles_per_op.unwrap().median, row.calm_share()),
             (40.0, Some(0.2))
         );
     }
 
     #[test]
     fn the_mean_holds_slow_paths_whether_the_core_was_calm_or_not() {
-        let in_calm = shared(500, |row| row.records[700].ns += 10e6);
-        let in_busy = shared(500, |row| row.records[100].ns += 17e6);
+        let in_calm = shared(500, |row| row.raw.records[700].ns += 10e6);
+        let in_busy = shared(500, |row| row.raw.records[100].ns += 17e6);
         for row in [in_calm, in_busy] {
-            let ns = row.ns_per_op.unwrap();
+            let ns = row.figures.ns_per_op.unwrap();
             assert_eq!((ns.median, ns.mean as f32), (10.0, 20.0));
         }
     }
@@ -151,29 +151,30 @@ mod tests {
     #[test]
     fn without_calm_the_interval_reaches_what_a_calm_core_could_give() {
         let row = shared(1000, |_| {});
-        let ns = row.ns_per_op.unwrap();
+        let ns = row.figures.ns_per_op.unwrap();
         assert!(row.lacks_calm() && ns.median == 17.0 && ns.low < 10.0);
     }
 
     #[test]
     fn workers_fixed_samples_and_unknown_cores_keep_every_sample() {
         let edits: [fn(&mut Row); 4] = [
-            |row| row.cpus = CpuSet::new([0]).ok(),
-            |row| row.settings.insert("samples".into(), "1000".into()),
+            |row| row.subject.cpus = CpuSet::new([0]).ok(),
+            |row| row.subject.settings.insert("samples".into(), "1000".into()),
             |row| {
-                row.records
+                row.raw
+                    .records
                     .iter_mut()
                     .for_each(|record| record.other_threads_ns = 9000)
             },
             |row| {
-                row.calm = None;
-                row.records[800..]
+                row.figures.calm = None;
+                row.raw.records[800..]
                     .iter_mut()
                     .for_each(|record| record.core_width = Some(5.5));
             },
         ];
         for edit in edits {
-            assert_eq!(shared(800, edit).ns_per_op.unwrap().median, 17.0);
+            assert_eq!(shared(800, edit).figures.ns_per_op.unwrap().median, 17.0);
         }
     }
 
@@ -181,7 +182,7 @@ mod tests {
     fn a_row_that_only_pooling_shows_to_lack_calm_is_warned_of() {
         let process = |edit| report(vec![shared(0, edit)]);
         let wider: fn(&mut Row) = |row| {
-            for (index, record) in row.records.iter_mut().enumerate() {
+            for (index, record) in row.raw.records.iter_mut().enumerate() {
                 record.core_width = Some(7.0 + index as f64 / 250.0);
             }
         };
@@ -192,17 +193,12 @@ mod tests {
 
     #[test]
     fn processes_that_were_never_calm_do_not_count_and_their_warning_goes() {
-        let process = |busy| {
-            let mut report = report(vec![shared(busy, |_| {})]);
-            if busy == 1000 {
-                report.warn(Some("work"), "disturbed_core", "never calm");
-            }
-            report
-        };
+        let process = |busy| analyse(vec![report(vec![shared(busy, |_| {})]).into()]);
+        assert_eq!(process(1000).warnings()[0].kind(), "disturbed_core");
         let pooled = Report::pool([1000; 9].into_iter().chain([0; 6]).map(process));
         assert_eq!(
             (
-                pooled.results()[0].ns_per_op.unwrap().high,
+                pooled.results()[0].figures.ns_per_op.unwrap().high,
                 pooled.warnings()
             ),
             (10.0, &[][..])

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{grouped, latency};
 use crate::model::{
     ALLOCATED_BYTES, ALLOCATIONS, ConcurrentRun, Cost, Estimate, Key, Record, RoleSummary, Row,
-    sort_by,
+    Subject, sort_by,
 };
 use crate::stats::mean;
 
@@ -14,7 +14,7 @@ type TeamSample<'a> = Vec<(&'a Row, &'a Record)>;
 
 /// A summary of each concurrent run that `rows` holds.
 pub(crate) fn summarise(rows: &[Row]) -> Vec<ConcurrentRun> {
-    let workers = rows.iter().filter(|row| row.cpus.is_some());
+    let workers = rows.iter().filter(|row| row.subject.cpus.is_some());
     let runs = grouped(workers, |&row| {
         (Key::of_row(row).run(), row.arm(), row.side(), row.cpus())
     });
@@ -24,21 +24,27 @@ pub(crate) fn summarise(rows: &[Row]) -> Vec<ConcurrentRun> {
 }
 
 fn run(rows: &[&Row]) -> Option<ConcurrentRun> {
-    let wholes: Vec<&Row> = rows.iter().copied().filter(|r| r.phase.is_none()).collect();
+    let wholes: Vec<&Row> = rows
+        .iter()
+        .copied()
+        .filter(|r| r.subject.phase.is_none())
+        .collect();
     let samples = samples(&wholes);
     let among_several = |measure: fn(&TeamSample) -> Option<f64>| {
         over_samples(&samples, measure).filter(|_| wholes.len() > 1)
     };
-    let roles = grouped(rows.iter().copied(), |&row| (&row.role, &row.phase));
+    let roles = grouped(rows.iter().copied(), |&row| {
+        (&row.subject.role, &row.subject.phase)
+    });
     Some(ConcurrentRun {
-        name: rows[0].name.clone(),
-        step: rows[0].step,
-        arm: rows[0].arm.clone(),
-        side: rows[0].side.clone(),
-        cpus: rows[0].cpus.clone()?,
-        pairwise: rows[0].pairwise,
+        name: rows[0].subject.name.clone(),
+        step: rows[0].subject.step,
+        arm: rows[0].subject.arm.clone(),
+        side: rows[0].subject.side.clone(),
+        cpus: rows[0].subject.cpus.clone()?,
+        pairwise: rows[0].subject.pairwise,
         ops_per_s: throughput(&samples, team_ns, |_| Some(1e9)),
-        gb_per_s: throughput(&samples, team_ns, |row| Some(row.bytes? as f64)),
+        gb_per_s: throughput(&samples, team_ns, |row| Some(row.subject.bytes? as f64)),
         start_skew_ns: among_several(|sample| {
             let (first, last) = extremes(sample, |record| record.start_ns)?;
             Some(last - first)
@@ -55,18 +61,21 @@ fn run(rows: &[&Row]) -> Option<ConcurrentRun> {
 fn role(rows: &[&Row]) -> RoleSummary {
     let (samples, cost) = (samples(rows), average_cost(rows));
     RoleSummary {
-        role: rows[0].role.clone(),
-        phase: rows[0].phase.clone(),
+        role: rows[0].subject.role.clone(),
+        phase: rows[0].subject.phase.clone(),
         workers: rows.len(),
         ns_per_op: cost.ns_per_op,
         tsc_per_op: cost.tsc_per_op,
         cycles_per_op: cost.cycles_per_op,
         cycles_source: cost.cycles_source,
         ops_per_s: throughput(&samples, length_ns, |_| Some(1e9)),
-        gb_per_s: throughput(&samples, length_ns, |row| Some(row.bytes? as f64)),
+        gb_per_s: throughput(&samples, length_ns, |row| Some(row.subject.bytes? as f64)),
         latency_ns: latency::percentiles(rows),
-        asleep_share: mean(rows.iter().map(|row| row.asleep_share.unwrap_or_default()))
-            .filter(|&share| share > 0.0),
+        asleep_share: mean(
+            rows.iter()
+                .map(|row| row.figures.asleep_share.unwrap_or_default()),
+        )
+        .filter(|&share| share > 0.0),
     }
 }
 
@@ -93,7 +102,7 @@ fn fairness(sample: &TeamSample) -> Option<f64> {
 
 fn sleeps_per_op(rows: &[&Row]) -> Option<f64> {
     let (mut sleeps, mut ops) = (0.0, 0.0);
-    for record in rows.iter().flat_map(|row| &row.records) {
+    for record in rows.iter().flat_map(|row| &row.raw.records) {
         (sleeps, ops) = (sleeps + record.sleeps as f64, ops + record.ops as f64);
     }
     (sleeps > 0.0 && ops > 0.0).then(|| sleeps / ops)
@@ -120,18 +129,18 @@ pub(super) fn as_one(workers: &[&Row]) -> Row {
     let shared = |of: fn(&Row) -> Option<u64>| {
         of(first).filter(|&amount| workers.iter().all(|row| of(row) == Some(amount)))
     };
-    let mut team = Row {
-        name: first.name.clone(),
-        step: first.step,
-        arm: first.arm.clone(),
-        phase: first.phase.clone(),
-        cpus: first.cpus.clone(),
+    let subject = Subject {
+        cpu: None,
+        role: None,
         bytes: shared(Row::bytes),
         elements: shared(Row::elements),
-        waits: first.waits,
-        records,
+        ..first.subject.clone()
+    };
+    let mut team = Row {
+        subject,
         ..Row::default()
     };
+    team.raw.records = records;
     super::row::summarise(&mut team);
     team
 }
@@ -143,16 +152,16 @@ pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
         let estimates: Option<Vec<_>> = rows.iter().map(|row| of_row(row)).collect();
         Estimate::average(&estimates?)
     };
-    let source = rows[0].cycles_source;
-    let source = source.filter(|_| rows.iter().all(|row| row.cycles_source == source));
-    let processes = rows.iter().flat_map(|row| row.processes());
+    let source = rows[0].figures.cycles_source;
+    let source = source.filter(|_| rows.iter().all(|row| row.figures.cycles_source == source));
+    let processes = rows.iter().flat_map(|row| row.raw.processes());
     Cost {
         ns_per_op: average(Row::ns_per_op),
         tsc_per_op: average(Row::tsc_per_op),
         cycles_per_op: source.and(average(Row::cycles_per_op)),
         cycles_source: source,
         instructions_per_op: average(Row::instructions_per_op),
-        instructions_source: rows[0].instructions_source,
+        instructions_source: rows[0].figures.instructions_source,
         allocations_per_op: average(|row| Some(row.counter(ALLOCATIONS)?.per_op)),
         allocated_bytes_per_op: average(|row| Some(row.counter(ALLOCATED_BYTES)?.per_op)),
         processes: HashSet::<u32>::from_iter(processes.map(|records| records[0].process)).len(),
@@ -160,7 +169,7 @@ pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
 }
 
 fn samples<'a>(rows: &[&'a Row]) -> Vec<TeamSample<'a>> {
-    let records = (rows.iter()).flat_map(|&row| row.records.iter().map(move |r| (row, r)));
+    let records = (rows.iter()).flat_map(|&row| row.raw.records.iter().map(move |r| (row, r)));
     let mut samples = grouped(records, |(_, record)| (record.process, record.sample));
     let place = |sample: &TeamSample| (sample[0].1.process, sample[0].1.sample);
     sort_by(&mut samples, &|a, b| place(a).cmp(&place(b)));
@@ -208,7 +217,7 @@ fn throughput(
 ) -> Option<Estimate> {
     let ns_per_unit = over_samples(samples, |sample| {
         let done = |(row, record): &(&Row, &Record)| {
-            row.ns_per_op?;
+            row.figures.ns_per_op?;
             Some(record.ops as f64 * per_op(row)?)
         };
         let done: f64 = sample.iter().filter_map(done).sum();
@@ -273,7 +282,7 @@ mod tests {
     fn a_roles_cost_lies_among_its_workers_though_they_are_held_up_in_turn() {
         let mut rows = [0, 1].map(|cpu| worker("0-1", cpu, "add", 10.0, 0.0));
         for (row, samples) in rows.iter_mut().zip([0..4, 4..8]) {
-            row.records[samples]
+            row.raw.records[samples]
                 .iter_mut()
                 .for_each(|record| record.ns *= 50.0);
             crate::analysis::row::summarise(row);
@@ -295,7 +304,7 @@ mod tests {
     #[test]
     fn workers_that_are_timed_in_each_others_pauses_do_not_overlap() {
         let mut rows = [0, 1].map(|cpu| worker("0-1", cpu, "add", 10.0, 0.0));
-        for record in &mut rows[0].records {
+        for record in &mut rows[0].raw.records {
             record.coverage = Some(crate::model::Coverage {
                 all_ns: 0.0,
                 any_ns: 22_000.0,

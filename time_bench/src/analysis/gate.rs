@@ -1,7 +1,7 @@
 //! Whether a report's comparisons let a change through.
 
 use super::verdict::means_differ;
-use crate::model::{Comparison, Design, Error, Gap, Key, Report, Verdict, Warning};
+use crate::model::{Comparison, Design, Error, Key, Kind, Report, Verdict, Warning};
 
 impl Report {
     /// Fails if a comparison shows a slowdown that is real and over `threshold`, a fraction such
@@ -29,9 +29,6 @@ pub struct Gate {
     /// Whether a doubt stops it too.
     pub strict: bool,
 }
-
-/// The kind of warning that says that both builds are one file.
-pub(crate) const SAME_BUILD: &str = "same_build";
 
 impl Gate {
     /// As [`Report::gate`]. With neither a threshold nor `strict`, every comparison passes.
@@ -85,7 +82,7 @@ impl Gate {
 
 /// Fails if something that was to be measured never was, which even a run with no gate must say.
 pub fn check_measured(report: &Report) -> Result<(), Error> {
-    let unmeasured = report.gaps(&[Gap::NotMeasured]).next();
+    let unmeasured = report.warnings_of(Kind::NotMeasured).next();
     unmeasured.map_or(Ok(()), |warning| Err(Error::usage(warning.to_string())))
 }
 
@@ -107,13 +104,13 @@ fn why_blind(report: &Report, unjudged: &[&Comparison]) -> Option<String> {
 }
 
 fn why_not_strictly(report: &Report, straddling: &[&Comparison], doubt: &str) -> Option<String> {
-    let same_build = report.warnings().iter().find(|w| w.kind() == SAME_BUILD);
+    let same_build = report.warnings().iter().find(|w| w.kind == Kind::SameBuild);
     let is_added = |name: &str| report.added().iter().any(|added| added.starts_with(name));
     let mut old_skips = report
-        .gaps(&[Gap::Skipped])
+        .warnings_of(Kind::Skipped)
         .filter(|skip| skip.name().is_some_and(is_added));
     let old_gap = report
-        .gaps(&[Gap::BaselineIncomplete])
+        .warnings_of(Kind::BaselineIncomplete)
         .next()
         .or(old_skips.next());
     match (same_build.or(old_gap), report.removed()) {
@@ -126,14 +123,15 @@ fn why_not_strictly(report: &Report, straddling: &[&Comparison], doubt: &str) ->
 
 fn straddles(comparison: &Comparison, doubt: &str) -> Warning {
     let remedy = match comparison.design {
-        Some(Design::Apart) | None => "use more --processes",
-        Some(_) => "give it a larger --budget",
+        _ if comparison.of_arms => "give it a longer --time",
+        Some(Design::Apart) => "use more --processes",
+        _ => "give it a larger --budget",
     };
     let message = format!("{doubt}; {remedy}, or use a quieter machine");
     Warning::about(
         comparison.name(),
         comparison.step,
-        "straddles_threshold",
+        Kind::StraddlesThreshold,
         message,
     )
 }
@@ -188,10 +186,9 @@ mod tests {
     fn a_benchmark_that_is_still_there_must_be_compared() {
         let with = |extra: Vec<crate::model::Row>| {
             let mut run = run(6, 100.0);
-            let renamed = extra.into_iter().map(|row| crate::model::Row {
-                name: "team".into(),
-                ..row
-            });
+            let renamed = extra
+                .into_iter()
+                .map(|row| row.with(|own| own.subject.name = "team".into()));
             run.append(report(renamed.collect()));
             run
         };
@@ -217,7 +214,7 @@ mod tests {
             |rows: Vec<crate::model::Row>| Report::pool((0..8).map(|_| report(rows.clone())));
         let plain = run(1, 100.0).results()[0].clone();
         let mut step = plain.clone();
-        (step.name, step.step) = ("sweep".into(), 8);
+        (step.subject.name, step.subject.step) = ("sweep".into(), 8);
         for name in ["sweep", "sweep/8"] {
             let mut skipped = with(vec![plain.clone()]);
             skipped.warn(Some(name), "skipped", "no device");
@@ -256,7 +253,7 @@ mod tests {
         );
         let mut more = run(6, 100.0);
         more.append(report(vec![worker("0", 0, "a", 1.0, 0.0)]));
-        more.0.results[1].name = "gone".into();
+        more.0.results[1].subject.name = "gone".into();
         assert_eq!(strictly(more, 100.0), 2);
         let mut broken = run(6, 100.0);
         broken.warn(Some("other"), "failed", "panicked");

@@ -2,31 +2,35 @@
 
 use super::concurrent::average_cost;
 use super::doubts::is_uneven;
-use super::pool::once_each;
 use crate::model::{
-    Comparison, Contents, Estimate, INSTRUCTIONS, InstructionsSource, Key, NOT_COUNTED, Report,
-    Row, Warning,
+    Comparison, Contents, Estimate, INSTRUCTIONS, InstructionsSource, Key, Kind, Report, Row,
+    Warning,
 };
 
 /// Also gives the row an IPC, unless a PMU has.
 pub(crate) fn set_count(row: &mut Row, count: Estimate, source: InstructionsSource) {
-    (row.instructions_per_op, row.instructions_source) = (Some(count), Some(source));
+    (
+        row.figures.instructions_per_op,
+        row.figures.instructions_source,
+    ) = (Some(count), Some(source));
     if row.counter(INSTRUCTIONS).is_none() {
         // The mean count holds any slow path, which the typical sample's cycles may not.
         let cycles = row
+            .figures
             .cycles_per_op
             .map(|cycles| match count.low == count.high {
                 true => cycles,
                 false => cycles.scaled_to_mean(),
             });
-        row.ipc = cycles.and_then(|cycles| cycles.rate_of(count.mean));
+        row.figures.ipc = cycles.and_then(|cycles| cycles.rate_of(count.mean));
     }
 }
 
 /// For the rows that have no count yet, and whose samples a PMU counted.
 pub(crate) fn adopt_pmu_counts<'a>(rows: impl IntoIterator<Item = &'a mut Row>) {
     for row in rows {
-        if let (None, Some(counter)) = (row.instructions_per_op, row.counter(INSTRUCTIONS)) {
+        if let (None, Some(counter)) = (row.figures.instructions_per_op, row.counter(INSTRUCTIONS))
+        {
             set_count(row, counter.per_op, InstructionsSource::Pmu);
         }
     }
@@ -41,9 +45,12 @@ pub(crate) fn adopt_counts(report: &mut Report, side: Option<&str>, counted: &Co
             report.0.warnings.extend(about_missed_path(row));
         }
     }
-    let about_counts = counted.warnings.iter().filter(|w| w.kind == NOT_COUNTED);
+    let about_counts = counted
+        .warnings
+        .iter()
+        .filter(|w| w.kind == Kind::NotCounted);
     report.0.warnings.extend(about_counts.cloned());
-    report.0.warnings = once_each(std::mem::take(&mut report.0.warnings));
+    report.0.drop_repeated_warnings();
 }
 
 /// Only so many operations can be stepped, and all of those may have taken the usual path.
@@ -52,8 +59,14 @@ fn about_missed_path(row: &Row) -> Option<Warning> {
     let is_constant = source == InstructionsSource::Stepped && count.low == count.high;
     let message = "every operation that was stepped took the same instructions, though the time is \
         uneven; the count may lack a rare slow path, so go by the time";
-    (is_constant && is_uneven(row.ns_per_op?))
-        .then(|| Warning::about(&row.name, row.step, "count_may_miss", message))
+    (is_constant && is_uneven(row.figures.ns_per_op?)).then(|| {
+        Warning::about(
+            &row.subject.name,
+            row.subject.step,
+            Kind::CountMayMiss,
+            message,
+        )
+    })
 }
 
 /// The count of a row that pools `runs`: their average, over their whole range.
@@ -72,7 +85,9 @@ pub(super) fn pooled(
 }
 
 pub(super) fn count_of(row: &Row) -> Option<(Estimate, InstructionsSource)> {
-    row.instructions_per_op.zip(row.instructions_source)
+    row.figures
+        .instructions_per_op
+        .zip(row.figures.instructions_source)
 }
 
 /// Brings each comparison's two costs up to date with the counts of its rows.
@@ -126,7 +141,7 @@ mod tests {
     #[test]
     fn a_pmu_gives_the_count_and_keeps_its_own_ipc() {
         let mut counted = row(records(9, 10.0));
-        for record in &mut counted.records {
+        for record in &mut counted.raw.records {
             record.counters = [(CYCLES.into(), 41e3), (INSTRUCTIONS.into(), 82e3)].into();
         }
         summarise(&mut counted);
@@ -136,7 +151,7 @@ mod tests {
             count_of(&rows[0]),
             Some((exactly(82.0), InstructionsSource::Pmu))
         );
-        assert_eq!(rows[0].ipc.unwrap().median, 2.0);
+        assert_eq!(rows[0].figures.ipc.unwrap().median, 2.0);
         assert_eq!(count_of(&rows[1]), None);
     }
 
@@ -153,9 +168,9 @@ mod tests {
         let pooled = Report::pool([run(100.0), run(140.0)]);
         let (row, count) = (
             &pooled.results()[0],
-            pooled.results()[0].instructions_per_op.unwrap(),
+            pooled.results()[0].figures.instructions_per_op.unwrap(),
         );
         assert_eq!((count.low, count.mean, count.high), (100.0, 120.0, 140.0));
-        assert_eq!(row.ipc.unwrap().median, 3.0);
+        assert_eq!(row.figures.ipc.unwrap().median, 3.0);
     }
 }

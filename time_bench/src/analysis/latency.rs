@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Histogram, Latency, LatencySample, Row, Warning};
+use super::calm;
+use crate::model::{Histogram, Kind, Latency, LatencySample, Row, Series, Warning};
 use crate::stats::blocks;
 use crate::stats::calm::is_full;
 
@@ -12,8 +13,6 @@ const MIN_BEYOND: f64 = 10.0;
 const BLOCKS: usize = 16;
 /// Less than this is the two clocks' jitter.
 const MIN_STOLEN_NS: f64 = 2000.0;
-
-pub(crate) const DISTURBED: &str = "latency_disturbed";
 
 /// For each call, the most time that was taken from any worker. A worker that loses its CPU while
 /// it holds a lock holds the others up for as long.
@@ -28,13 +27,22 @@ pub(crate) fn stolen_by_call<'a>(
     stolen
 }
 
-/// Gives `row`, whose calm is known, the histograms of those of `samples` that are its own.
-pub(crate) fn gather(row: &mut Row, samples: &[LatencySample], stolen: &HashMap<u32, f64>) {
-    let is_own = |s: &&LatencySample| s.phase == row.phase && s.histogram.operations() > 0;
+/// Gives `series` the histograms of those of `samples` that are its own.
+pub(crate) fn gather(series: &mut Series, samples: &[LatencySample], stolen: &HashMap<u32, f64>) {
+    let Series {
+        subject,
+        raw,
+        given,
+    } = series;
+    let is_own = |s: &&LatencySample| s.phase == subject.phase && s.histogram.operations() > 0;
     let mut own: Vec<&LatencySample> = samples.iter().filter(is_own).collect();
+    if own.is_empty() {
+        return;
+    }
+    let (calm, _) = calm::assess(subject, raw, given.calm_width);
     // A busy sibling slows some samples and not others, which would pass for a tail.
     let mut is_disturbed = false;
-    if let Some(calm) = row.calm.filter(|calm| calm.processes.is_some()) {
+    if let Some(calm) = calm.filter(|calm| calm.processes.is_some()) {
         let is_calm = |s: &&LatencySample| s.core_width.is_some_and(|w| is_full(w, calm.width));
         is_disturbed = own.iter().copied().filter(is_calm).count() < own.len().div_ceil(2).min(8);
         own.retain(|sample| is_disturbed || is_calm(sample));
@@ -50,9 +58,8 @@ pub(crate) fn gather(row: &mut Row, samples: &[LatencySample], stolen: &HashMap<
             is_disturbed,
             ..sum
         });
-        row.histograms.extend(sum);
+        raw.histograms.extend(sum);
     }
-    row.latency_ns = percentiles(&[row]);
 }
 
 /// Sets apart the operations that `stolen_ns` accounts for. The kernel tells only how much time a
@@ -83,7 +90,7 @@ fn without_preempted(mut histogram: Histogram, mut stolen_ns: f64) -> Histogram 
 
 /// The histograms that count: those from a calm core, if there are any.
 pub(crate) fn counted<'a>(rows: &[&'a Row]) -> Vec<&'a Histogram> {
-    let mut all = Vec::from_iter(rows.iter().flat_map(|row| &row.histograms));
+    let mut all = Vec::from_iter(rows.iter().flat_map(|row| &row.raw.histograms));
     if all.iter().any(|one| !one.is_disturbed) {
         all.retain(|one| !one.is_disturbed);
     }
@@ -112,36 +119,43 @@ pub(crate) fn percentiles(rows: &[&Row]) -> Option<Latency> {
     })
 }
 
-pub(crate) fn is_disturbed(row: &Row) -> bool {
+fn is_disturbed(row: &Row) -> bool {
     counted(&[row]).iter().any(|one| one.is_disturbed)
 }
 
-/// About the rows of a run that was asked for latencies.
-pub(crate) fn doubts(rows: &[Row]) -> Vec<Warning> {
+/// About the rows of one call of a runner.
+pub(super) fn doubts(rows: &[&Row]) -> Vec<Warning> {
+    let was_asked = (rows[0].raw.conditions.as_ref()).is_some_and(|met| met.times_singly);
     let is_coarse = |of: Latency| of.p50.is_some_and(|p50| p50 < 5.0 * of.floor);
     let doubts = [
         (
-            rows.iter().all(|row| row.latency_ns.is_none()),
-            "no_latency",
+            was_asked && rows.iter().all(|row| row.latency_ns().is_none()),
+            Kind::NoLatency,
             "its loop times no single operations; use iter, or call time_one in the loop",
         ),
         (
-            rows.iter().filter_map(Row::latency_ns).any(is_coarse),
-            "latency_at_floor",
+            rows.iter()
+                .filter_map(|row| row.latency_ns())
+                .any(is_coarse),
+            Kind::LatencyAtFloor,
             "most operations take under five times the timer's floor, so the lower percentiles \
              are coarse; go by the cost per operation for those",
         ),
         (
-            rows.iter().any(is_disturbed),
-            DISTURBED,
+            rows.iter().any(|row| is_disturbed(row)),
+            Kind::LatencyDisturbed,
             "another thread shared the core while single operations were timed, which can double \
              them; run it again, or use a whole core",
         ),
     ];
     let mut warnings = Vec::new();
     for (_, kind, message) in doubts.into_iter().filter(|doubt| doubt.0) {
-        let about = |row: &Row| Warning::about(&row.name, row.step, kind, message);
-        warnings.extend(rows.first().map(about));
+        warnings.push(Warning::about(
+            rows[0].name(),
+            rows[0].step(),
+            kind,
+            message,
+        ));
     }
     warnings
 }
@@ -149,7 +163,7 @@ pub(crate) fn doubts(rows: &[Row]) -> Vec<Warning> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Calm;
+    use crate::analysis::{merge::merge, synthetic::records};
 
     /// Of 100 operations, 98 take 100 ns and two take 2 µs.
     fn sample(call: u32, more_ns: &[f64]) -> LatencySample {
@@ -162,24 +176,22 @@ mod tests {
     }
 
     fn row_of(samples: &[LatencySample], others: &[LatencySample]) -> Row {
-        let mut row = Row {
-            calm: Some(Calm {
-                width: 6.0,
-                share: 1.0,
-                processes: Some(1),
-            }),
-            ..Row::default()
-        };
+        let mut series = Series::default();
+        series.given.calm_width = Some(6.0);
+        series.raw.records = records(9, 100.0);
+        for record in &mut series.raw.records {
+            record.core_width = Some(6.0);
+        }
         let stolen = stolen_by_call(samples.iter().chain(others));
-        gather(&mut row, samples, &stolen);
-        row
+        gather(&mut series, samples, &stolen);
+        merge(vec![series], &mut Vec::new()).remove(0)
     }
 
     #[test]
     fn a_percentile_needs_ten_operations_beyond_it() {
         let of = |calls| {
             let samples = Vec::from_iter((0..calls).map(|call| sample(call, &[])));
-            let found = row_of(&samples, &[]).latency_ns.unwrap();
+            let found = row_of(&samples, &[]).figures.latency_ns.unwrap();
             [found.p90, found.p99, found.p999]
         };
         assert_eq!(of(9), [Some(100.0), None, None]);
@@ -194,7 +206,7 @@ mod tests {
             stolen_ns: 64_000.0,
             ..sample(0, &[])
         };
-        let found = row_of(&samples, &[holder]).latency_ns.unwrap();
+        let found = row_of(&samples, &[holder]).figures.latency_ns.unwrap();
         assert_eq!((found.preempted, found.preempted_max), (1, Some(65_536.0)));
         assert_eq!((found.max, found.operations), (4_194_304.0, 202));
     }
@@ -222,9 +234,9 @@ mod tests {
         };
         let mixed = Vec::from_iter((0..40).map(|n| if n < 30 { busy(n) } else { sample(n, &[]) }));
         let (some_calm, none_calm) = (row_of(&mixed, &[]), row_of(&mixed[..30], &[]));
-        assert_eq!(some_calm.latency_ns.unwrap().max, 2000.0);
+        assert_eq!(some_calm.figures.latency_ns.unwrap().max, 2000.0);
         assert_eq!(percentiles(&[&some_calm, &none_calm]).unwrap().max, 2000.0);
-        assert_eq!(doubts(&[some_calm]), []);
-        assert_eq!(doubts(&[none_calm])[0].kind, DISTURBED);
+        assert_eq!(doubts(&[&some_calm]), []);
+        assert_eq!(doubts(&[&none_calm])[0].kind, Kind::LatencyDisturbed);
     }
 }

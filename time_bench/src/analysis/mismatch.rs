@@ -1,7 +1,6 @@
 //! Warnings that two runs were not measured alike.
 
-use super::doubts::DISTURBED_CORE;
-use crate::model::{Contents, Named, Record, Row, Warning, ascending};
+use crate::model::{Contents, Kind, Named, Row, Subject, Warning, ascending};
 
 /// The first release ran its reference chain so often that it slowed ordinary code by this much.
 const FIRST_RELEASE_EXCESS: f64 = 1.3;
@@ -19,42 +18,38 @@ pub(super) struct Handicap {
 /// The handicap of `row` against `other`. Pairs of processes meet the same siblings, and calm
 /// samples meet none: `siblings_cancel` says that one of these holds.
 pub(super) fn handicap(row: &Row, other: &Row, siblings_cancel: bool) -> Option<Handicap> {
-    let is_first_release = |row: &Row| {
-        let has_chain = |record: &Record| record.cycle_ns.is_some() && record.turn.is_none();
-        row.warm_up_ns.is_none() && row.records.iter().any(has_chain)
-    };
     let calm_gap = other.calm_share().zip(row.calm_share()).map(|(a, b)| a - b);
-    let (excess, kind, message) = if is_first_release(row) && other.warm_up_ns.is_some() {
+    let (excess, kind, message) = if row.raw.first_release && other.raw.warm_up_ns.is_some() {
         let message = "one side was measured by the first release, which reads up to 30% too \
             high, and the interval is widened for that; build both with this release";
-        (FIRST_RELEASE_EXCESS, "method_differs", message)
+        (FIRST_RELEASE_EXCESS, Kind::MethodDiffers, message)
     } else if !siblings_cancel && calm_gap > Some(CALM_GAP) {
         let message = "another thread shared the core for much more of one run, and the \
             interval is widened for that; measure it again, or use `time_bench versus`";
-        (SHARED_CORE_EXCESS, DISTURBED_CORE, message)
+        (SHARED_CORE_EXCESS, Kind::DisturbedCore, message)
     } else {
         return None;
     };
-    let warning = Warning::about(&row.name, row.step, kind, message);
+    let warning = Warning::about(&row.subject.name, row.subject.step, kind, message);
     Some(Handicap { excess, warning })
 }
 
 pub(super) fn runs_differ(old: &Contents, new: &Contents) -> Vec<Warning> {
     let machines = old.machine.differences(&new.machine).map(|differences| {
         let message = format!("the runs come from different machines: {differences}");
-        Warning::general("machines_differ", message)
+        Warning::general(Kind::MachinesDiffer, message)
     });
     let contexts = differences(&old.context, &new.context).map(|differences| {
         Warning::general(
-            "context_differs",
+            Kind::ContextDiffers,
             format!("the runs differ in {differences}"),
         )
     });
     machines.into_iter().chain(contexts).collect()
 }
 
-pub(super) fn settings_differ(a: &Row, b: &Row) -> Option<Warning> {
-    let settings = |row: &Row| {
+pub(super) fn settings_differ(a: &Subject, b: &Subject) -> Option<Warning> {
+    let settings = |row: &Subject| {
         let mut settings = row.settings.clone();
         let amounts = [("bytes", row.bytes), ("elements", row.elements)];
         settings.extend(
@@ -70,7 +65,12 @@ pub(super) fn settings_differ(a: &Row, b: &Row) -> Option<Warning> {
     };
     let differences = differences(&settings(a), &settings(b))?;
     let message = format!("measured with different settings: {differences}");
-    Some(Warning::about(&a.name, a.step, "settings_differ", message))
+    Some(Warning::about(
+        &a.name,
+        a.step,
+        Kind::SettingsDiffer,
+        message,
+    ))
 }
 
 fn differences(a: &Named<String>, b: &Named<String>) -> Option<String> {

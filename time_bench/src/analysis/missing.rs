@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::grouped;
-use crate::model::{Contents, Gap, Key, Report, Shards, Warning};
+use crate::model::{Contents, Key, Kind, Report, Shards, Warning};
 
 fn keys(run: &Contents) -> impl Iterator<Item = Key<'_>> {
     run.results.iter().map(Key::of_role_in)
@@ -21,10 +21,7 @@ pub(super) fn only_in(run: &Contents, other: &Contents) -> Vec<String> {
 /// Results of the old run whose benchmark is still there, and that have no comparison. Unlike
 /// those that are gone, they may hide a regression.
 pub(super) fn not_compared(old: &Contents, new: &Contents) -> Vec<Warning> {
-    let skips = new
-        .warnings
-        .iter()
-        .filter(|w| w.gap() == Some(Gap::Skipped));
+    let skips = new.warnings.iter().filter(|w| w.kind == Kind::Skipped);
     let skipped: HashSet<_> = skips.filter_map(|w| Some((w.name()?, w.step))).collect();
     let (old_keys, new_runs): (HashSet<_>, HashSet<_>) =
         (keys(old).collect(), keys(new).map(Key::run).collect());
@@ -53,16 +50,13 @@ pub(super) fn not_compared(old: &Contents, new: &Contents) -> Vec<Warning> {
 pub(crate) fn not_compared_warning(name: &str, step: u64) -> Warning {
     let message = "the new run skipped it, or ran it with other roles or another number of CPUs; \
         measure both alike, or leave it out with --skip";
-    Warning::about(name, step, Gap::NotCompared.kind(), message)
+    Warning::about(name, step, Kind::NotCompared, message)
 }
 
 /// Adds a warning if the report lacks some of its shards, which also stops a gate.
 pub fn note_missing_shards(report: &mut Report) {
     if let Some(missing) = report.0.shards.as_ref().and_then(Shards::missing) {
-        report.warn(
-            None,
-            Gap::NotMeasured.kind(),
-            missing + "; give `time_bench show` all of their files",
-        );
+        let message = missing + "; give `time_bench show` all of their files";
+        report.add_warnings([Warning::general(Kind::NotMeasured, message)]);
     }
 }

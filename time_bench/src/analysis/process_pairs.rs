@@ -102,7 +102,7 @@ mod tests {
             for pair in pairs..look {
                 let level = 100.0 + random.below(70) as f64;
                 for (side, row) in sides.iter_mut().enumerate() {
-                    row.records.push(Record {
+                    row.raw.records.push(Record {
                         process: pair as u32,
                         turn: Some(((side + pair) % 2) as u32),
                         ..records(1, level * process(random, side)).remove(0)
@@ -202,7 +202,7 @@ mod tests {
                 for pair in 0..pairs {
                     let (process, layout) = (pair as u32, layout_of(pair, 8));
                     let record = records(1, costs[layout]).remove(0);
-                    row.records.push(Record {
+                    row.raw.records.push(Record {
                         process,
                         layout: Some(layout as u32),
                         ..record

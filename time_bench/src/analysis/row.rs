@@ -14,15 +14,20 @@ const MIN_SLICE_NS: f64 = 500e3;
 
 /// Fills in every estimate of `row` from its records.
 pub(crate) fn summarise(row: &mut Row) {
-    let (calm, choice) = calm::assess(row);
-    row.calm = calm;
-    let (records, choice) = (&row.records, choice.as_ref());
-    let kept = kept_share(records, row.waits);
+    let (calm, choice) = calm::assess(
+        &row.subject,
+        &row.raw,
+        row.figures.calm.map(|calm| calm.width),
+    );
+    row.figures.calm = calm;
+    let (records, choice) = (&row.raw.records, choice.as_ref());
+    let kept = kept_share(records, row.subject.waits);
     let ns = cost(records, choice, |r| Some(r.ns), kept).filter(|ns| ns.median > NOISE_NS);
     // Whatever follows from a time that the clock could not see is as unknown as the time.
     let timed = ns.is_some();
     let ticks = cost(records, choice, |r| r.ticks, kept).filter(|_| timed);
-    let cycles = cycles_per_op(records, choice, row.user_mode_only).filter(|_| timed && !row.waits);
+    let cycles = cycles_per_op(records, choice, row.subject.user_mode_only)
+        .filter(|_| timed && !row.subject.waits);
     let (cycles, source) = cycles.unzip();
 
     let least = share_left_by_calm(row);
@@ -30,14 +35,22 @@ pub(crate) fn summarise(row: &mut Row) {
         low: cost.low * least,
         ..cost
     };
-    [row.ns_per_op, row.tsc_per_op, row.cycles_per_op] =
-        [ns, ticks, cycles].map(|cost| cost.map(widened));
-    row.cycles_source = source;
-    row.asleep_share = asleep_share(records).filter(|_| source.is_some() && row.cpus.is_some());
-    row.latency_ns = super::latency::percentiles(&[row]);
+    [
+        row.figures.ns_per_op,
+        row.figures.tsc_per_op,
+        row.figures.cycles_per_op,
+    ] = [ns, ticks, cycles].map(|cost| cost.map(widened));
+    row.figures.cycles_source = source;
+    row.figures.asleep_share =
+        asleep_share(records).filter(|_| source.is_some() && row.subject.cpus.is_some());
+    row.figures.latency_ns = super::latency::percentiles(&[row]);
 
-    let rate = |amount: Option<u64>, scale: f64| row.ns_per_op?.rate_of(amount? as f64 * scale);
-    (row.gb_per_s, row.elements_per_s) = (rate(row.bytes, 1.0), rate(row.elements, 1e9));
+    let rate =
+        |amount: Option<u64>, scale: f64| row.figures.ns_per_op?.rate_of(amount? as f64 * scale);
+    (row.figures.gb_per_s, row.figures.elements_per_s) = (
+        rate(row.subject.bytes, 1.0),
+        rate(row.subject.elements, 1e9),
+    );
 
     let ipc = |r: &Record| {
         Some((
@@ -45,9 +58,9 @@ pub(crate) fn summarise(row: &mut Row) {
             r.counter(INSTRUCTIONS)? / r.counter(CYCLES).filter(|&c| c > 0.0)?,
         ))
     };
-    row.ipc = Estimate::of(chosen(records, choice).filter_map(ipc)).filter(|_| timed);
-    row.counters = counters(records);
-    row.metrics = by_name(records, |r| &r.metrics)
+    row.figures.ipc = Estimate::of(chosen(records, choice).filter_map(ipc)).filter(|_| timed);
+    row.figures.counters = counters(records);
+    row.figures.metrics = by_name(records, |r| &r.metrics)
         .filter_map(|(name, values)| {
             let values = values
                 .iter()
@@ -67,18 +80,10 @@ fn asleep_share(records: &[Record]) -> Option<f64> {
 /// The figures that `row` would have with only these of its records.
 pub(crate) fn part_of(row: &Row, records: &[Record]) -> Row {
     let mut part = Row {
-        step: row.step,
-        cpu: row.cpu,
-        cpus: row.cpus.clone(),
-        bytes: row.bytes,
-        elements: row.elements,
-        waits: row.waits,
-        settings: row.settings.clone(),
-        calm: row.calm,
-        user_mode_only: row.user_mode_only,
-        records: records.to_vec(),
+        subject: row.subject.clone(),
         ..Row::default()
     };
+    (part.figures.calm, part.raw.records) = (row.figures.calm, records.to_vec());
     summarise(&mut part);
     part
 }
@@ -86,8 +91,13 @@ pub(crate) fn part_of(row: &Row, records: &[Record]) -> Row {
 /// Where calm never came, how little of the cost a calm core might have left. Code that needs the
 /// core's whole width is slowed as much as the probe.
 fn share_left_by_calm(row: &Row) -> f64 {
-    let widths = sorted(row.records.iter().filter_map(|record| record.core_width));
-    match (row.calm, widths.get(widths.len() / 10)) {
+    let widths = sorted(
+        row.raw
+            .records
+            .iter()
+            .filter_map(|record| record.core_width),
+    );
+    match (row.figures.calm, widths.get(widths.len() / 10)) {
         (Some(calm), Some(narrow)) if row.lacks_calm() => (narrow / calm.width).clamp(0.25, 1.0),
         _ => 1.0,
     }
@@ -240,8 +250,8 @@ mod tests {
 
     fn with_pmu(cycles: f64, user_mode_only: bool) -> Row {
         let mut row = row(records(20, 10.0));
-        row.user_mode_only = user_mode_only;
-        for record in &mut row.records {
+        row.subject.user_mode_only = user_mode_only;
+        for record in &mut row.raw.records {
             record.counters = [
                 (CYCLES.into(), cycles * 1000.0),
                 (INSTRUCTIONS.into(), 82_000.0),
@@ -255,21 +265,21 @@ mod tests {
     #[test]
     fn ticks_cycles_and_rates_are_each_their_own() {
         let mut row = row(records(20, 10.0));
-        (row.bytes, row.elements) = (Some(64), Some(8));
+        (row.subject.bytes, row.subject.elements) = (Some(64), Some(8));
         summarise(&mut row);
         let figures = [
-            row.ns_per_op,
-            row.tsc_per_op,
-            row.cycles_per_op,
-            row.gb_per_s,
-            row.elements_per_s,
+            row.figures.ns_per_op,
+            row.figures.tsc_per_op,
+            row.figures.cycles_per_op,
+            row.figures.gb_per_s,
+            row.figures.elements_per_s,
         ];
         assert_eq!(
             figures.map(|f| f.unwrap().median),
             [10.0, 20.0, 40.0, 6.4, 8e8]
         );
         assert_eq!(
-            (row.cycles_source, row.ipc),
+            (row.figures.cycles_source, row.figures.ipc),
             (Some(CyclesSource::Estimated), None)
         );
     }
@@ -281,49 +291,56 @@ mod tests {
         records[7].ns += 4e6;
         records[7].off_cpu_ns = 4_000_000;
         let row = row(records);
-        let ns = row.ns_per_op.unwrap();
+        let ns = row.figures.ns_per_op.unwrap();
         assert_eq!((ns.median, ns.mean.round()), (10.0, 20.0));
-        assert_eq!(row.cycles_per_op.unwrap().mean.round(), 80.0);
+        assert_eq!(row.figures.cycles_per_op.unwrap().mean.round(), 80.0);
     }
 
     #[test]
     fn a_sleeping_workers_cycles_are_those_on_the_cpu() {
         let mut row = crate::analysis::synthetic::worker("0-1", 0, "lock", 10.0, 0.0);
-        for record in &mut row.records {
+        for record in &mut row.raw.records {
             (record.sleeps, record.off_cpu_ns) = (3, 2500);
         }
         summarise(&mut row);
-        let [ns, cycles] = [row.ns_per_op, row.cycles_per_op].map(|cost| cost.unwrap().median);
-        assert_eq!((ns, cycles, row.asleep_share), (10.0, 30.0, Some(0.25)));
+        let [ns, cycles] =
+            [row.figures.ns_per_op, row.figures.cycles_per_op].map(|cost| cost.unwrap().median);
+        assert_eq!(
+            (ns, cycles, row.figures.asleep_share),
+            (10.0, 30.0, Some(0.25))
+        );
     }
 
     #[test]
     fn the_pmu_is_preferred_unless_it_misses_kernel_time() {
         let counted = with_pmu(41.0, true);
-        assert_eq!(counted.cycles_source, Some(CyclesSource::Pmu));
+        assert_eq!(counted.figures.cycles_source, Some(CyclesSource::Pmu));
         assert_eq!(
             (
-                counted.cycles_per_op.unwrap().median,
-                counted.ipc.unwrap().median
+                counted.figures.cycles_per_op.unwrap().median,
+                counted.figures.ipc.unwrap().median
             ),
             (41.0, 2.0)
         );
         assert_eq!(
-            with_pmu(10.0, true).cycles_source,
+            with_pmu(10.0, true).figures.cycles_source,
             Some(CyclesSource::Estimated)
         );
-        assert_eq!(with_pmu(10.0, false).cycles_source, Some(CyclesSource::Pmu));
+        assert_eq!(
+            with_pmu(10.0, false).figures.cycles_source,
+            Some(CyclesSource::Pmu)
+        );
     }
 
     #[test]
     fn cycles_that_took_turns_on_the_pmu_are_estimated_instead() {
         for counted in [2, 9, 11, 14] {
             let mut row = with_pmu(41.0, false);
-            row.records[counted..]
+            row.raw.records[counted..]
                 .iter_mut()
                 .for_each(|record| record.counters = Named::new());
             summarise(&mut row);
-            assert_eq!(row.cycles_source, Some(CyclesSource::Estimated));
+            assert_eq!(row.figures.cycles_source, Some(CyclesSource::Estimated));
         }
     }
 
@@ -343,15 +360,19 @@ mod tests {
         no_operations.iter_mut().for_each(|record| record.ops = 0);
         for row in [row(records(9, 0.0)), row(no_operations), row(Vec::new())] {
             assert_eq!(
-                [row.ns_per_op, row.tsc_per_op, row.cycles_per_op],
+                [
+                    row.figures.ns_per_op,
+                    row.figures.tsc_per_op,
+                    row.figures.cycles_per_op
+                ],
                 [None; 3]
             );
-            assert_eq!(row.cycles_source, None);
+            assert_eq!(row.figures.cycles_source, None);
         }
         let mut asleep = records(9, 10.0);
         asleep[2..]
             .iter_mut()
             .for_each(|record| record.cycle_ns = None);
-        assert_eq!(row(asleep).cycles_per_op, None);
+        assert_eq!(row(asleep).figures.cycles_per_op, None);
     }
 }

@@ -15,17 +15,18 @@ const MIN_WORKERS_SPIKE_SHARE: f64 = 0.15;
 /// If the row has a rare slow path, the time in which a process meets it a few times.
 /// A cost that keeps rising needs a whole run's time too.
 pub(crate) fn time_for_slow_path(row: &Row) -> Option<f64> {
-    if let Some(Drift::Rises(_)) = row.drift {
+    if let Some(Drift::Rises(_)) = row.raw.drift {
         return Some(RUN_NS);
     }
     let own_ns = || {
-        row.records
+        row.raw
+            .records
             .iter()
             .map(|record| record.ns - record.stolen_ns())
     };
     let usual_ns = median(own_ns())?;
     let spikes: Vec<f64> = own_ns().filter(|&ns| ns > SPIKE_RATIO * usual_ns).collect();
-    let least_share = match row.cpus {
+    let least_share = match row.subject.cpus {
         Some(_) => MIN_WORKERS_SPIKE_SHARE,
         None => MIN_SPIKE_SHARE,
     };

@@ -2,6 +2,13 @@
 
 use crate::model::{Contents, Record, Report, Row};
 
+impl Row {
+    pub(crate) fn with(mut self, edit: impl FnOnce(&mut Self)) -> Self {
+        edit(&mut self);
+        self
+    }
+}
+
 /// Samples of 1000 operations, with a counter at 2 GHz and a core at 4 GHz.
 pub fn records(count: u32, ns_per_op: f64) -> Vec<Record> {
     let record = |sample| Record {
@@ -17,11 +24,10 @@ pub fn records(count: u32, ns_per_op: f64) -> Vec<Record> {
 }
 
 pub fn row(records: Vec<Record>) -> Row {
-    let mut row = Row {
-        name: "work".into(),
-        records,
-        ..Row::default()
-    };
+    let mut row = Row::default().with(|own| {
+        own.subject.name = "work".into();
+        own.raw.records = records;
+    });
     super::row::summarise(&mut row);
     row
 }
@@ -32,12 +38,11 @@ pub fn worker(cpus: &str, cpu: usize, role: &str, ns_per_op: f64, late_ns: f64) 
     for record in &mut records {
         (record.start_ns, record.stop_ns) = (Some(late_ns), Some(late_ns + record.ns));
     }
-    Row {
-        cpus: cpus.parse().ok(),
-        cpu: Some(cpu),
-        role: Some(role.into()),
-        ..row(records)
-    }
+    row(records).with(|own| {
+        own.subject.cpus = cpus.parse().ok();
+        own.subject.cpu = Some(cpu);
+        own.subject.role = Some(role.into());
+    })
 }
 
 pub fn report(results: Vec<Row>) -> Report {

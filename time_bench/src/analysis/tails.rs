@@ -36,7 +36,7 @@ pub(super) fn compare(
     let change = change.filter(|change| change.interval.confident);
     let change = change.map(widened);
     Some(TailChange {
-        role: new[0].role.clone(),
+        role: new[0].subject.role.clone(),
         baseline_ns,
         candidate_ns,
         change: change.and_then(|change| change.estimate((candidate_ns / baseline_ns).ln())),
@@ -46,9 +46,10 @@ pub(super) fn compare(
 
 fn in_pairs(old: &[&Row], new: &[&Row], rows: usize) -> Option<Change> {
     // Two builds differ by process even for the same code, so blocks will do only for arms.
-    let is_one_process = old[0].arm != new[0].arm && old[0].processes().count() == 1;
+    let is_one_process =
+        old[0].subject.arm != new[0].subject.arm && old[0].raw.processes().count() == 1;
     let [old, new] = [old, new].map(|side| {
-        let all = side.iter().flat_map(|row| &row.histograms);
+        let all = side.iter().flat_map(|row| &row.raw.histograms);
         units(all, is_one_process)
     });
     let (mut log_ratios, mut group) = (Vec::new(), <[Vec<&Histogram>; 2]>::default());
@@ -114,7 +115,7 @@ mod tests {
         let mut row = Row::default();
         for process in 0..processes {
             let slow_ns = slow_ns * (0.98 + random.below(41) as f64 / 1000.0);
-            row.histograms.push(Histogram {
+            row.raw.histograms.push(Histogram {
                 process,
                 floor_ns: 10.0,
                 ..Histogram::of(&[&[15.0; 980][..], &[slow_ns; 20]].concat())

@@ -1,6 +1,6 @@
 //! Warnings about what the workers of a run did together.
 
-use crate::model::{Comparison, ConcurrentRun, Key, RoleSummary, Verdict, Warning};
+use crate::model::{Comparison, ConcurrentRun, Key, Kind, RoleSummary, Row, Verdict, Warning};
 
 /// Under this, one worker gets on at a clearly lower rate than another.
 const FAIR: f64 = 0.75;
@@ -9,17 +9,39 @@ const STARVED: f64 = 1.5;
 /// With fewer sleeps a second of each worker than this, they cannot shape the throughput.
 const MIN_SLEEPS_PER_S: f64 = 200.0;
 
-const UNFAIR: &str = "unfair";
-const ARMS_SLEEP: &str = "arms_sleep";
-pub(crate) const ABOUT_ARMS: [&str; 2] = [UNFAIR, ARMS_SLEEP];
+/// About the workers of one call of a runner, whose totals are among `runs`.
+pub(super) fn about_workers(rows: &[&Row], runs: &[ConcurrentRun]) -> Vec<Warning> {
+    let (key, side) = (Key::of_row(rows[0]).run(), rows[0].side());
+    let Some(conditions) = &rows[0].raw.conditions else {
+        return Vec::new();
+    };
+    let own = (runs.iter()).filter(|run| Key::of_run(run).run() == key && run.side() == side);
+    let mut warnings = Vec::from_iter(own.filter_map(about_overlap));
+    if conditions.shares_cores {
+        let message = "some workers are hardware threads of one core, so they share its units and \
+            caches; for whole cores choose other CPUs with --cpus, or use CpuSet::one_per_core";
+        warnings.push(Warning::about(
+            key.name,
+            key.step,
+            Kind::SiblingCpus,
+            message,
+        ));
+    }
+    warnings
+}
 
-pub(crate) fn about_overlap(run: &ConcurrentRun) -> Option<Warning> {
+fn about_overlap(run: &ConcurrentRun) -> Option<Warning> {
     run.overlap.filter(|overlap| overlap.median < 0.7)?;
     let arm = run.arm().map(|arm| format!("arm {arm}: "));
     let message = arm.unwrap_or_default()
         + "the workers ran together for under 70% of a sample, so some ran uncontended; \
         keep the quick ones working until the slow ones finish, or free the CPUs";
-    Some(Warning::about(&run.name, run.step, "poor_overlap", message))
+    Some(Warning::about(
+        &run.name,
+        run.step,
+        Kind::PoorOverlap,
+        message,
+    ))
 }
 
 /// About comparisons of concurrent arms, whose totals are in `runs`.
@@ -29,13 +51,13 @@ pub(crate) fn about_arms(comparisons: &[Comparison], runs: &[ConcurrentRun]) -> 
         let warning = |kind, text| Warning::about(&comparison.name, comparison.step, kind, text);
         if let Some(how) = unfairness(comparison, runs) {
             let message = format!("{how}; weigh that against its throughput");
-            warnings.push(warning(UNFAIR, message));
+            warnings.push(warning(Kind::Unfair, message));
         }
         if either_sleeps(comparison, runs) {
             let message = "workers slept, which leaves the others uncontended, so more work can \
                 be quicker and processes can disagree; trust only a verdict over several \
                 processes, as a bench target gives";
-            warnings.push(warning(ARMS_SLEEP, message.into()));
+            warnings.push(warning(Kind::ArmsSleep, message.into()));
         }
     }
     warnings
@@ -99,34 +121,34 @@ pub(crate) fn unfairness(comparison: &Comparison, runs: &[ConcurrentRun]) -> Opt
 mod tests {
     use super::*;
     use crate::analysis::synthetic::{records, report, worker};
-    use crate::analysis::{arms, row};
-    use crate::model::{Report, Row};
+    use crate::analysis::{analyse, row};
+    use crate::model::Report;
 
     /// Each arm is the role and the cost of two workers, which all sleep this often in a sample.
     fn compared(arms: [[(&str, f64); 2]; 2], sleeps: u64) -> Report {
         let mut rows = Vec::new();
         for (name, workers) in ["a", "b"].into_iter().zip(arms) {
             for (cpu, (role, ns)) in workers.into_iter().enumerate() {
-                let mut own = Row {
-                    arm: Some(name.into()),
-                    records: records(50, ns),
-                    ..worker("0-1", cpu, role, ns, 0.0)
-                };
-                for record in &mut own.records {
+                let mut own = worker("0-1", cpu, role, ns, 0.0).with(|own| {
+                    own.subject.arm = Some(name.into());
+                    own.raw.records = records(50, ns);
+                });
+                for record in &mut own.raw.records {
                     (record.start_ns, record.sleeps) = (Some(0.0), sleeps);
                 }
                 row::summarise(&mut own);
                 rows.push(own);
             }
         }
-        let mut report = report(rows);
-        report.0.comparisons = arms::compare(report.results()).0;
-        report
+        analyse(vec![report(rows).into()])
     }
 
     fn kinds(report: &Report) -> Vec<String> {
         let warnings = about_arms(report.comparisons(), report.concurrent());
-        warnings.into_iter().map(|warning| warning.kind).collect()
+        warnings
+            .iter()
+            .map(|warning| warning.kind().to_owned())
+            .collect()
     }
 
     #[test]
@@ -172,7 +194,7 @@ mod tests {
         assert_eq!(pooled(5, 110.0).comparisons()[0].verdict, Verdict::Slower);
         let split = pooled(5, 95.0);
         assert_eq!(split.comparisons()[0].verdict, Verdict::Unresolved);
-        assert_eq!(split.warnings()[0].kind(), ARMS_SLEEP);
+        assert_eq!(split.warnings()[0].kind, Kind::ArmsSleep);
     }
 
     #[test]
@@ -185,6 +207,6 @@ mod tests {
             about_overlap(&crate::analysis::concurrent::summarise(&rows)[0])
         };
         assert_eq!(overlap(11.0), None);
-        assert_eq!(overlap(30.0).unwrap().kind, "poor_overlap");
+        assert_eq!(overlap(30.0).unwrap().kind(), "poor_overlap");
     }
 }

@@ -1,6 +1,6 @@
 //! The one place where a comparison gets its verdict.
 
-use crate::model::{Amounts, Comparison, Verdict, Warning};
+use crate::model::{Amounts, Comparison, Cost, Design, Key, Kind, Verdict, Warning};
 use crate::stats::Change;
 
 /// Means that changed by this much more or less than the typical samples tell another story.
@@ -40,6 +40,37 @@ impl Evidence {
     }
 }
 
+impl Comparison {
+    /// A comparison of `key` that has found nothing yet.
+    pub(super) fn of(key: Key, baseline: &str, candidate: &str, design: Design) -> Self {
+        Self {
+            name: key.name.to_owned(),
+            step: key.step,
+            role: key.role.map(str::to_owned),
+            phase: key.phase.map(str::to_owned),
+            arm: key.arm.map(str::to_owned),
+            workers: key.workers,
+            pair: key.pair.cloned(),
+            baseline: baseline.to_owned(),
+            candidate: candidate.to_owned(),
+            change: None,
+            verdict: Verdict::Unresolved,
+            enough_data: false,
+            by_mean: false,
+            clock_sensitivity: None,
+            design: Some(design),
+            of_arms: false,
+            between: None,
+            amounts: None,
+            layout_spread: None,
+            baseline_cost: Cost::default(),
+            candidate_cost: Cost::default(),
+            functions: Vec::new(),
+            p99: Vec::new(),
+        }
+    }
+}
+
 /// Gives `comparison` its change and its verdict.
 pub(super) fn conclude(comparison: &mut Comparison, evidence: &Evidence) {
     let Evidence {
@@ -70,8 +101,14 @@ pub(super) fn conclude(comparison: &mut Comparison, evidence: &Evidence) {
 pub(super) fn about_means(comparison: &Comparison) -> Option<Warning> {
     let message = "the means changed by over 10% more or less than the typical samples, as with a \
         very rare slow path; measure for longer";
-    means_differ(comparison)
-        .then(|| Warning::about(&comparison.name, comparison.step, "means_differ", message))
+    means_differ(comparison).then(|| {
+        Warning::about(
+            &comparison.name,
+            comparison.step,
+            Kind::MeansDiffer,
+            message,
+        )
+    })
 }
 
 pub(super) fn means_differ(comparison: &Comparison) -> bool {

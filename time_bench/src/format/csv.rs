@@ -34,8 +34,8 @@ pub(super) fn render(report: &Report) -> String {
 fn results(report: &Report, kinds: &Kinds) -> String {
     let (mut events, mut metrics) = (Vec::new(), Vec::new());
     for row in own_rows(report) {
-        events.extend(row.counters.keys().map(String::as_str));
-        metrics.extend(row.metrics.keys().map(String::as_str));
+        events.extend(row.figures.counters.keys().map(String::as_str));
+        metrics.extend(row.figures.metrics.keys().map(String::as_str));
     }
     let [events, metrics] = [events, metrics].map(ascending);
     let has_counts = own_rows(report).any(|row| row.instructions_per_op().is_some());
@@ -217,7 +217,7 @@ impl Line {
         let first = row.first_round().and_then(|first| first.per_op(first.ns()));
         self.number("first_round_ns_per_op", first.filter(|&ns| ns > 0.0));
         self.number("samples", Some(row.records().len()));
-        self.number("processes", Some(row.processes().count()));
+        self.number("processes", Some(row.raw.processes().count()));
     }
 
     fn totals(&mut self, run: Option<&ConcurrentRun>) {

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::destination::Destination;
+use super::migration::{REVISION, add_revision_1};
 use crate::model::codec::{encoded, read_into};
 use crate::model::{Error, Report};
 
@@ -21,6 +22,7 @@ encoded! {
     struct Header {
         format: Option<String>,
         version: Option<u64>,
+        revision: Option<u64>,
     }
 }
 
@@ -29,7 +31,10 @@ impl Report {
     pub fn to_json(&self) -> String {
         let mut json = serde_json::to_string(&self.0).expect("every key is a string");
         // In place of the opening brace.
-        json.replace_range(..1, &format!(r#"{JSON_START}"version":{VERSION},"#));
+        json.replace_range(
+            ..1,
+            &format!(r#"{JSON_START}"version":{VERSION},"revision":{REVISION},"#),
+        );
         json
     }
 
@@ -51,7 +56,11 @@ impl Report {
             _ if header.format.as_deref() != Some(FORMAT) => Err(foreign()),
             // From bytes, as a child's messages are read, so that one reader is compiled for both.
             Some(1..=VERSION) => {
-                (serde_json::from_slice(json.as_bytes()).map(Self)).map_err(describe)
+                let mut run = serde_json::from_slice(json.as_bytes()).map_err(describe)?;
+                if header.revision.is_none() {
+                    add_revision_1(&mut run);
+                }
+                Ok(Self(run))
             }
             Some(version) if version > VERSION => Err(Error::usage(format!(
                 "format version {version} is newer than the version {VERSION} that this \

@@ -9,6 +9,7 @@ pub(crate) mod json;
 pub(crate) mod kernel;
 mod lines;
 mod markdown;
+mod migration;
 pub(crate) mod number;
 mod repetitions;
 mod shown;

@@ -10,22 +10,26 @@ use crate::stats::blocks;
 const STRETCHES: usize = 10;
 
 pub(super) fn by_process(row: &Row) -> Vec<Cow<'_, Row>> {
-    match row.processes().count() {
+    match row.raw.processes().count() {
         0 | 1 => vec![Cow::Borrowed(row)],
-        _ => row.processes().map(|records| part(row, records)).collect(),
+        _ => row
+            .raw
+            .processes()
+            .map(|records| part(row, records))
+            .collect(),
     }
 }
 
 /// The processes or, of a single one, the samples that were asked for or a few long stretches.
 pub(super) fn by_process_or_sample(row: &Row) -> Vec<Cow<'_, Row>> {
-    if row.processes().count() != 1 || row.records.len() == 1 {
+    if row.raw.processes().count() != 1 || row.raw.records.len() == 1 {
         return by_process(row);
     }
-    let count = match row.settings.contains_key("samples") {
-        true => row.records.len(),
+    let count = match row.subject.settings.contains_key("samples") {
+        true => row.raw.records.len(),
         false => STRETCHES,
     };
-    let stretches = blocks(&row.records, count);
+    let stretches = blocks(&row.raw.records, count);
     stretches.map(|records| part(row, records)).collect()
 }
 

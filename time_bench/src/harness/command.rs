@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::child::{Child, overran};
 use crate::format::json::JSON_START;
-use crate::model::{Error, Gap, Report};
+use crate::model::{Error, Kind, Report};
 
 impl Report {
     /// Runs a program that prints a report as JSON, and reads that report. Anything else on its
@@ -52,7 +52,7 @@ impl Report {
         if !status.success() && report.shortfall().is_none() {
             report.warn(
                 None,
-                Gap::Failed.kind(),
+                Kind::Failed.name(),
                 format!("{program} failed ({status})"),
             );
         }

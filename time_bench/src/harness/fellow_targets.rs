@@ -68,7 +68,7 @@ impl FellowTargets {
         let (prefix, mut own) = (self.prefix_for(own), own.clone());
         own.0.prefix_names(&prefix);
         for row in &mut own.0.results {
-            row.target = Some(format!("{}/{}", self.package, self.own_name));
+            row.subject.target = Some(format!("{}/{}", self.package, self.own_name));
         }
         let Some(mut all) = self.earlier.clone() else {
             return own;
@@ -148,10 +148,9 @@ mod tests {
             let fellows =
                 FellowTargets::of(&deps.join(target), "tools".into(), run, &file).unwrap();
             let mut own = Report::new();
-            own.0.results.push(Row {
-                name: name.into(),
-                ..Row::default()
-            });
+            own.0
+                .results
+                .push(Row::default().with(|own| own.subject.name = name.into()));
             let all = fellows.joined_with(&own);
             all.save(&file).unwrap();
             fellows.hand_on(&own, true);

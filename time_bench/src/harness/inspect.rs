@@ -9,7 +9,7 @@ use super::build::Build;
 use super::program::{Arguments, Launch, NOT_FOUND, Program};
 use super::progress::Progress;
 use crate::analysis::instructions::{adopt_counts, adopt_pmu_counts, update_costs};
-use crate::model::{Contents, Error, ErrorKind, Gap, Key, NOT_COUNTED, Report, Row, Warning};
+use crate::model::{Contents, Error, ErrorKind, Key, Kind, Report, Row, Warning};
 use crate::run::not_counted;
 use crate::run::protocol::{Manner, Outcome};
 use crate::sys::addresses::FixedAddresses;
@@ -68,7 +68,11 @@ pub(super) fn add_instructions(report: &mut Report, mut program: Program, quiet:
     if let Err(error) = step_through(report, &mut program, quiet)
         && error.kind() != ErrorKind::Interrupted
     {
-        report.warn(None, NOT_COUNTED, format!("counting stopped: {error}"));
+        report.warn(
+            None,
+            Kind::NotCounted.name(),
+            format!("counting stopped: {error}"),
+        );
     }
     warn_of_concurrent_rows(report, CONCURRENT);
     update_costs(report);
@@ -94,14 +98,16 @@ fn steppable_rows(report: &Report, id: &str) -> usize {
         // A sweep's rows have other names than its benchmark.
         rows.extend(report.results());
     }
-    rows.retain(|row| row.instructions_per_op.is_none() && row.cpus.is_none());
+    rows.retain(|row| row.figures.instructions_per_op.is_none() && row.subject.cpus.is_none());
     rows.len()
 }
 
 fn warn_of_concurrent_rows(report: &mut Report, why: &str) {
     let rows = report.results().iter();
-    let uncounted = rows.filter(|row| row.cpus.is_some() && row.instructions_per_op.is_none());
-    let warnings = Vec::from_iter(uncounted.map(|row| not_counted(&row.name, row.step, why)));
+    let uncounted =
+        rows.filter(|row| row.subject.cpus.is_some() && row.figures.instructions_per_op.is_none());
+    let warnings =
+        Vec::from_iter(uncounted.map(|row| not_counted(&row.subject.name, row.subject.step, why)));
     report.add_warnings(warnings);
 }
 
@@ -129,9 +135,9 @@ pub fn profile(
             }
             Err(error) => return Err(error),
             Ok(Outcome::Measured(contents)) => report.append(Report(*contents)),
-            Ok(Outcome::Skipped(why)) => report.warn(Some(&id), Gap::Skipped.kind(), why),
-            Ok(Outcome::Failed(why)) => report.warn(Some(&id), Gap::Failed.kind(), why),
-            Ok(Outcome::NotFound) => report.warn(Some(&id), Gap::Failed.kind(), NOT_FOUND),
+            Ok(Outcome::Skipped(why)) => report.warn(Some(&id), Kind::Skipped.name(), why),
+            Ok(Outcome::Failed(why)) => report.warn(Some(&id), Kind::Failed.name(), why),
+            Ok(Outcome::NotFound) => report.warn(Some(&id), Kind::Failed.name(), NOT_FOUND),
         }
     }
     program.release()?;

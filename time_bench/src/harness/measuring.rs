@@ -12,7 +12,7 @@ use super::rescue::KeptResults;
 use super::suite::{Suite, failures, joined};
 use super::{inspect, processes, repeats};
 use crate::format::Format;
-use crate::model::{CpuSet, Error, Gap, Report, Warning};
+use crate::model::{CpuSet, Error, Kind, Report, Warning};
 use crate::sys::affinity::Confinement;
 use crate::sys::signal::interrupted;
 use crate::sys::stdout::Diversion;
@@ -102,7 +102,8 @@ pub(super) fn finish(
     } = measured.unwrap_or_default();
     let baselines = baselines.filter(|_| !interrupted());
     // A gate must not pass because every benchmark was skipped.
-    let has_skips = options.baseline.is_some() && report.gaps(&[Gap::Skipped]).next().is_some();
+    let has_skips =
+        options.baseline.is_some() && report.warnings_of(Kind::Skipped).next().is_some();
     let comparable = baselines
         .as_ref()
         .filter(|_| has_skips || !report.results().is_empty());
@@ -138,7 +139,7 @@ pub(super) fn finish(
     if interrupted() {
         return Err(Error::interrupted());
     }
-    failures(report.gaps(&[Gap::Failed]).count()).and(judged)
+    failures(report.warnings_of(Kind::Failed).count()).and(judged)
 }
 
 /// Unless `--processes 1` was given, runs what was measured here again, briefly, in fresh

@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::repeats::{self, Original};
 use super::suite::joined;
 use crate::format::{first_figures, write_stderr};
-use crate::model::{Error, ErrorKind, Gap, Report, Warning};
+use crate::model::{Error, ErrorKind, Kind, Report, Warning};
 use crate::run::protocol::{Manner, Outcome, Trim};
 
 /// Waiting for a calm core gets one part in this many of a timeout, so that it fails nothing.
@@ -134,12 +134,12 @@ impl Pass {
                     });
                 }
                 Outcome::Skipped(reason) => {
-                    (self.gaps).push(Warning::about(id, 0, Gap::Skipped.kind(), reason));
+                    (self.gaps).push(Warning::about(id, 0, Kind::Skipped, reason));
                 }
                 Outcome::Failed(reason) => self.fail(id, &reason),
                 Outcome::NotFound => self.fail(id, super::program::NOT_FOUND),
             }
-            if options.fail_fast && self.gaps.iter().any(|gap| gap.gap() == Some(Gap::Failed)) {
+            if options.fail_fast && self.gaps.iter().any(|gap| gap.kind == Kind::Failed) {
                 break;
             }
         }
@@ -148,6 +148,6 @@ impl Pass {
 
     fn fail(&mut self, id: &str, reason: &str) {
         write_stderr(format_args!("error: {id}: {reason}"));
-        (self.gaps).push(Warning::about(id, 0, Gap::Failed.kind(), reason));
+        (self.gaps).push(Warning::about(id, 0, Kind::Failed, reason));
     }
 }

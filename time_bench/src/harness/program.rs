@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::build::Build;
 use super::child::{Child, Silence, overran};
 use super::server::{Progression, Server};
-use crate::model::{Error, ErrorKind, Gap, Report};
+use crate::model::{Error, ErrorKind, Kind, Report};
 use crate::run::protocol::{Done, Event, Manner, Outcome, Request, Trim};
 use crate::stats::random::Random;
 
@@ -252,14 +252,14 @@ impl Program {
         };
         let reason = |gap| {
             report
-                .gaps(&[gap])
+                .warnings_of(gap)
                 .next()
                 .map(|warning| warning.message.clone())
         };
-        if let Some(reason) = reason(Gap::Failed) {
+        if let Some(reason) = reason(Kind::Failed) {
             return Ok(Outcome::Failed(reason));
         }
-        if let Some(reason) = reason(Gap::Skipped).filter(|_| report.results().is_empty()) {
+        if let Some(reason) = reason(Kind::Skipped).filter(|_| report.results().is_empty()) {
             return Ok(Outcome::Skipped(reason));
         }
         // The first release lists the benchmarks that it ignores with the others.

@@ -8,11 +8,10 @@ use std::time::{Duration, Instant};
 
 use super::program::{Launch, Program};
 use super::progress::Progress;
-use crate::analysis::doubts::DRIFTING;
-use crate::analysis::pool::merge;
+use crate::analysis::analyse;
 use crate::analysis::slow_path::time_for_slow_path;
 use crate::format::write_stderr;
-use crate::model::{Drift, Error, ErrorKind, Gap, Key, Report, Row, Warning};
+use crate::model::{Error, ErrorKind, Key, Kind, Report, Row, Warning};
 use crate::run::protocol::{Manner, Outcome, Trim};
 use crate::stats::median;
 
@@ -159,23 +158,25 @@ impl Repeated {
     /// Decides on the repeats, each of which also costs `start_up` seconds.
     fn plan(&mut self, start_up: f64) {
         // Whoever fixes the number of samples gets just that many.
-        let is_own =
-            |row: &Row| row.settings.contains_key("samples") || row.processes().count() != 1;
+        let is_own = |row: &Row| {
+            row.subject.settings.contains_key("samples") || row.raw.processes().count() != 1
+        };
         if self.rows().is_empty() || self.rows().iter().any(is_own) {
             return;
         }
         let most = |of: &dyn Fn(&Row) -> Option<f64>| {
             self.rows().iter().filter_map(of).fold(0.0, f64::max)
         };
-        let sample_ns = most(&|row| median(row.records.iter().map(|record| record.ns)));
-        let sampled_ns = most(&|row| Some(row.records.iter().map(|record| record.ns).sum()));
-        let is_contest = |row: &Row| row.cpus.is_some() && row.arm.is_some();
+        let sample_ns = most(&|row| median(row.raw.records.iter().map(|record| record.ns)));
+        let sampled_ns = most(&|row| Some(row.raw.records.iter().map(|record| record.ns).sum()));
+        let is_contest = |row: &Row| row.subject.cpus.is_some() && row.subject.arm.is_some();
         let time_ns = SAMPLING_NS
             .max(most(&|row| is_contest(row).then_some(CONCURRENT_ARMS_NS)))
             .max(most(&time_for_slow_path))
             .max(sampled_ns / 20.0);
         // What the first process needed beyond its planned warm-up, the others will too.
-        let settling_ns = most(&|row| Some(row.warm_up_ns? as f64)) - 6e6_f64.max(sampled_ns / 4.0);
+        let settling_ns =
+            most(&|row| Some(row.raw.warm_up_ns? as f64)) - 6e6_f64.max(sampled_ns / 4.0);
         let warm_up_ns = WARM_UP_NS
             + if settling_ns > 0.0 {
                 settling_ns as u64 + 4_000_000
@@ -219,7 +220,7 @@ impl Repeated {
         let choosing = self
             .rows()
             .iter()
-            .filter_map(|row| row.calm)
+            .filter_map(|row| row.figures.calm)
             .find(|calm| calm.processes.is_some());
         let seek = choosing.map(|calm| (calm.width, SEEKING_NS[usize::from(self.due == 0)]));
         let trim = Trim { seek, ..self.trim };
@@ -255,9 +256,9 @@ impl Repeated {
             .results
             .retain(|row| known.contains(&Key::of_row(row)));
         // The first process has said the rest, from a run long enough to tell.
-        repeat.warnings.retain(|warning| warning.gap().is_some());
+        repeat.warnings.retain(|warning| warning.kind.is_gap());
         for row in &mut repeat.results {
-            row.assign_to(self.repeats.len() as u32 + 1);
+            row.raw.assign_to(self.repeats.len() as u32 + 1, None);
         }
         self.repeats.push(Report(repeat));
     }
@@ -268,11 +269,12 @@ impl Repeated {
         let process = self.repeats.len() + 2;
         let message = format!("it failed in process {process}, after others had run it: {cause}");
         let (kind, severity) = match fails_run {
-            true => (Gap::Failed.kind(), "error"),
-            false => ("failed_repeat", "warning"),
+            true => (Kind::Failed, "error"),
+            false => (Kind::named("failed_repeat"), "warning"),
         };
         write_stderr(format_args!("{severity}: {}: {message}", self.original.id));
-        let about = |row: &Row| Warning::about(&row.name, row.step, kind, &message);
+        let about =
+            |row: &Row| Warning::about(&row.subject.name, row.subject.step, kind.clone(), &message);
         let warning = self.rows().first().map(about);
         self.original.report.add_warnings(warning);
     }
@@ -292,27 +294,16 @@ impl Repeated {
         let notes: Vec<_> = self
             .rows()
             .iter()
-            .map(|row| Warning::about(&row.name, row.step, "one_process", &message))
+            .map(|row| {
+                Warning::about(
+                    &row.subject.name,
+                    row.subject.step,
+                    Kind::OneProcess,
+                    &message,
+                )
+            })
             .collect();
         self.original.report.add_warnings(notes);
-    }
-
-    /// Dear first calls are the code's doing only if most processes have them. In just a few, the
-    /// caches were cold.
-    fn drop_chance_collapse(&mut self) {
-        let has_collapsed = |row: &Row| matches!(row.drift, Some(Drift::Collapsed(_)));
-        let Report(own) = &mut self.original.report;
-        for row in own.results.iter_mut().filter(|row| has_collapsed(row)) {
-            let others = self.repeats.iter().flat_map(Report::results);
-            let alike = others
-                .filter(|other| Key::of_row(other) == Key::of_row(row) && has_collapsed(other));
-            if 4 * alike.count() < 3 * self.repeats.len() {
-                row.drift = None;
-                own.warnings.retain(|w| {
-                    (w.kind(), w.name(), w.step) != (DRIFTING, Some(row.name()), row.step)
-                });
-            }
-        }
     }
 
     /// Whether the repeats measured something else, as when the first process leaves a file behind.
@@ -320,30 +311,17 @@ impl Repeated {
         self.rows().iter().any(|row| {
             let others = self.repeats.iter().flat_map(Report::results);
             let alike = others.filter(|other| Key::of_row(other) == Key::of_row(row));
-            let theirs = median(alike.filter_map(|other| Some(other.ns_per_op?.median)));
+            let theirs = median(alike.filter_map(|other| Some(other.figures.ns_per_op?.median)));
             let ratio = theirs
-                .zip(row.ns_per_op)
+                .zip(row.figures.ns_per_op)
                 .map_or(1.0, |(theirs, own)| theirs / own.median);
             // Contended code does move between regimes that far apart.
-            row.cpus.is_none() && ratio.max(1.0 / ratio) > UNLIKE_RATIO
+            row.subject.cpus.is_none() && ratio.max(1.0 / ratio) > UNLIKE_RATIO
         })
     }
 
-    fn finish(mut self) -> Report {
-        self.drop_chance_collapse();
-        if self.repeats.is_empty() {
-            return self.original.report;
-        }
-        let mut report = merge([self.original.report].into_iter().chain(self.repeats));
-        let message = "the core was calm in only one process, so the interval does not cover others; run it again";
-        let alone = report
-            .results()
-            .iter()
-            .filter(|row| row.counted_processes() == 1);
-        let notes: Vec<_> = alone
-            .map(|row| Warning::about(&row.name, row.step, "one_process", message))
-            .collect();
-        report.add_warnings(notes);
-        report
+    fn finish(self) -> Report {
+        let reports = [self.original.report].into_iter().chain(self.repeats);
+        analyse(reports.map(Into::into).collect())
     }
 }

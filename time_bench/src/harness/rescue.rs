@@ -8,7 +8,7 @@ use super::keeper::Keeper;
 use super::options::Options;
 use crate::format::{Format, write_stderr};
 use crate::measure::when_stuck;
-use crate::model::{Error, Gap, Report, Warning};
+use crate::model::{Error, Kind, Report, Warning};
 use crate::run::{Bench, LastWord};
 use crate::sys::exit::exit_at_once;
 use crate::sys::stdout::Diversion;
@@ -121,7 +121,7 @@ fn end_program(cause: &str, exit_code: u8) -> ! {
     write_stderr(format_args!("error: {id}: {cause}"));
     if let Some(mut results) = rescue.results.take() {
         drop(results.diversion);
-        let failure = Warning::about(&name, step, Gap::Failed.kind(), cause);
+        let failure = Warning::about(&name, step, Kind::Failed, cause);
         (results.finished).add_warnings([failure, Warning::cut_short()]);
         let saved = results.keeper.finish(&results.finished);
         let printed = results.finished.print(results.output);

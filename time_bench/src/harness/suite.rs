@@ -12,7 +12,7 @@ use super::progress::Progress;
 use super::repeats::Original;
 use super::rescue;
 use crate::format::{first_figures, plain, write_stderr, write_stdout};
-use crate::model::{Error, ErrorKind, Gap, Key, Report, Warning};
+use crate::model::{Error, ErrorKind, Key, Kind, Report, Warning};
 use crate::run::protocol::Outcome;
 use crate::run::{Bench, Parent, Settings, scheduled_time};
 use crate::sys::exit::ExitGuard;
@@ -280,7 +280,7 @@ impl<'a> Suite<'a> {
             Outcome::Skipped(cause) => {
                 self.census.ignored += 1;
                 self.announce(&id, &format!("ignored, {cause}"));
-                let kind = Gap::Skipped.kind();
+                let kind = Kind::Skipped;
                 self.note_gap(Warning::about(&bench.name, bench.step, kind, cause));
             }
             Outcome::Failed(cause) => self.note_failure(&bench.name, bench.step, cause),
@@ -293,7 +293,7 @@ impl<'a> Suite<'a> {
         self.census.failed += 1;
         self.announce(&id, "FAILED");
         write_stderr(format_args!("error: {id}: {cause}"));
-        self.note_gap(Warning::about(name, step, Gap::Failed.kind(), cause));
+        self.note_gap(Warning::about(name, step, Kind::Failed, cause));
     }
 
     fn note_gap(&mut self, gap: Warning) {

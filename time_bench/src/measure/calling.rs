@@ -159,7 +159,7 @@ impl Recorder {
     }
 
     /// What the warnings need to know, once all samples of `loops` operations are taken.
-    pub(crate) fn conditions(&self, loops: u64) -> Conditions {
+    pub(crate) fn conditions(&self) -> Conditions {
         const EMPTY_LOOPS: u64 = 4096;
         let clock = self.meter.clock;
         let empty_loop =
@@ -168,7 +168,6 @@ impl Recorder {
         // Some cores run an empty loop twice a cycle, but not one that also stores a result.
         let cycle_ns = median(self.probes.iter().map(|probe| probe.cycle_ns)).unwrap_or_default();
         Conditions {
-            loops,
             timer_ns: (self.meter.empty_ticks * clock.ns_per_tick).max(clock.step_ns()),
             floor_ns: cycle_ns.max(empty_ticks * clock.ns_per_tick / EMPTY_LOOPS as f64),
             add_cycles: self.add_cycles(),

@@ -8,11 +8,11 @@ use std::time::Duration;
 use crossbeam_utils::atomic::AtomicCell;
 
 use super::barrier::Barrier;
+use super::collector::{Collector, Harvest};
 use super::meetings::Point;
 use super::recorder::Recorder;
 use super::sampler::{Call, Sampler, Timing, Turn};
-use super::series::{Harvest, Series};
-use crate::model::{Error, LoopResult, Row};
+use crate::model::{Error, LoopResult, Series};
 
 /// Takes samples with a sampler for each arm.
 pub(super) type Schedule<'a> = dyn Fn(&mut [&mut dyn Sampler]) -> Result<(), Error> + Sync + 'a;
@@ -64,14 +64,14 @@ pub(super) fn cancelled() -> Error {
 /// One worker's part in one arm.
 pub(super) struct Arm {
     name: Option<String>,
-    series: Series,
+    collector: Collector,
 }
 
 impl Arm {
-    pub fn new(template: Row) -> Self {
+    pub fn new(template: Series) -> Self {
         Self {
-            name: template.arm.clone(),
-            series: Series::new(template),
+            name: template.subject.arm.clone(),
+            collector: Collector::new(template),
         }
     }
 }
@@ -117,7 +117,9 @@ impl<'a> Member<'a> {
             while self.obey()? {}
         }
         let arms = self.arms.into_iter();
-        Ok(arms.map(|arm| arm.series.finish(&self.recorder)).collect())
+        Ok(arms
+            .map(|arm| arm.collector.finish(&self.recorder))
+            .collect())
     }
 
     fn lead(&mut self, order: Order) -> Result<(), Error> {
@@ -132,7 +134,7 @@ impl<'a> Member<'a> {
         let order = self.link.order.load();
         match order {
             Order::Call { arm, call } => self.call(arm, call)?,
-            Order::Discard { arm, samples } => self.arms[arm].series.discard(samples),
+            Order::Discard { arm, samples } => self.arms[arm].collector.discard(samples),
             Order::Rest | Order::End => {}
         }
         self.link.meet()?;
@@ -143,8 +145,8 @@ impl<'a> Member<'a> {
     }
 
     fn call(&mut self, arm: usize, call: Call) -> Result<(), Error> {
-        let Arm { name, series } = &mut self.arms[arm];
-        let called = series.call(call, &mut self.recorder, &mut |rec| {
+        let Arm { name, collector } = &mut self.arms[arm];
+        let called = collector.call(call, &mut self.recorder, &mut |rec| {
             (self.function)(arm, rec)
         });
         self.last = called.map_err(|error| error.in_arm(name.as_deref()))?;

@@ -3,6 +3,7 @@
 mod barrier;
 mod batches;
 mod calling;
+mod collector;
 pub(crate) mod inspect;
 mod iter;
 mod iter_async;
@@ -14,7 +15,6 @@ mod overlap;
 mod readings;
 mod recorder;
 mod sampler;
-mod series;
 mod team;
 mod this_thread;
 
@@ -22,9 +22,9 @@ mod this_thread;
 use std::sync::atomic as atomics;
 
 pub(crate) use calling::Instruments;
+pub(crate) use collector::Harvest;
 pub use recorder::Recorder;
 pub(crate) use sampler::{Sampler, Timing, Turn};
-pub(crate) use series::Harvest;
 pub use team::Worker;
 pub(crate) use team::{SetUp, Team, WorkerFunction, when_stuck};
 pub(crate) use this_thread::{LoopFunction, ThisThread};

@@ -1,7 +1,7 @@
 //! How far the timed spans of workers that pause coincide.
 
+use super::collector::Harvest;
 use super::meter::rounded;
-use super::series::Harvest;
 use crate::model::{Coverage, sort_by};
 use crate::sys::clock::Clock;
 
@@ -17,11 +17,12 @@ pub(super) fn note_coverage(workers: &mut [Harvest]) {
             let [all, any] = covered(&spans);
             let [all_ns, any_ns, longest_ns] =
                 [all, any, longest].map(|ticks| rounded(ticks as f64 * ns_per_tick, 1e1));
-            workers[0].rows[0].records[sample].coverage = (longest_ns > 0.0).then_some(Coverage {
-                all_ns,
-                any_ns,
-                longest_ns,
-            });
+            workers[0].series[0].raw.records[sample].coverage =
+                (longest_ns > 0.0).then_some(Coverage {
+                    all_ns,
+                    any_ns,
+                    longest_ns,
+                });
         }
     }
 }

@@ -9,11 +9,11 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use super::calling::Instruments;
+use super::collector::Harvest;
 use super::member::{Arm, Link, Member, Schedule, cancelled};
 use super::overlap::note_coverage;
 use super::recorder::Recorder;
-use super::series::Harvest;
-use crate::model::{BoxError, CpuSet, Error, LoopResult, Row};
+use crate::model::{BoxError, CpuSet, Error, LoopResult, Series};
 use crate::sys::affinity;
 
 /// As much as a main thread has, so that a loop function that runs alone also runs here.
@@ -71,7 +71,7 @@ pub(crate) struct Team {
     cpus: Vec<usize>,
     instruments: Instruments,
     /// For each arm.
-    templates: Vec<Row>,
+    templates: Vec<Series>,
     link: Link,
     caller: Thread,
     setting_up: AtomicUsize,
@@ -82,7 +82,7 @@ impl Team {
     pub fn new(
         cpus: Vec<usize>,
         instruments: Instruments,
-        templates: Vec<Row>,
+        templates: Vec<Series>,
     ) -> Result<Self, Error> {
         let crowded = cpus.len() > CpuSet::new(cpus.iter().copied())?.len();
         Ok(Self {
@@ -197,12 +197,10 @@ impl Team {
         schedule: &Schedule,
     ) -> Result<Vec<Harvest>, Error> {
         let seat = (Arc::clone(&self.link.barrier), worker.index);
-        let arm = |template: &Row| {
-            Arm::new(Row {
-                cpu: Some(worker.cpu),
-                role: worker.role.clone(),
-                ..template.clone()
-            })
+        let arm = |template: &Series| {
+            let mut own = template.clone();
+            (own.subject.cpu, own.subject.role) = (Some(worker.cpu), worker.role.clone());
+            Arm::new(own)
         };
         let arms = self.templates.iter().map(arm).collect();
         let recorder = Recorder::new(&self.instruments, Some(seat))?;
@@ -229,7 +227,7 @@ mod tests {
             samples: 5,
             ..Turn::default()
         };
-        let team = Team::new(cpus, Instruments::default(), vec![Row::default()])?;
+        let team = Team::new(cpus, Instruments::default(), vec![Series::default()])?;
         let arms = team.run(&|_| Ok(()), &[&|rec, ()| rec.iter(|| ())], &|arms| {
             arms[0].rest()?;
             arms[0].take(turn)?;
@@ -244,7 +242,11 @@ mod tests {
         let cpus: Vec<_> = (0..3).flat_map(|_| allowed.iter()).collect();
         let harvests = run_on(cpus.clone()).unwrap();
         assert_eq!(harvests.len(), cpus.len());
-        assert!(harvests.iter().all(|one| one.rows[0].records.len() == 5));
+        assert!(
+            harvests
+                .iter()
+                .all(|one| one.series[0].raw.records.len() == 5)
+        );
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
+use super::collector::{Collector, Harvest};
 use super::recorder::Recorder;
 use super::sampler::{Sampler, Timing, Turn};
-use super::series::{Harvest, Series};
-use crate::model::{Error, LoopResult, Row};
+use crate::model::{Error, LoopResult, Series};
 use crate::sys::affinity::current_cpu;
 
 pub(crate) type LoopFunction<'a> = dyn FnMut(&mut Recorder) -> LoopResult + 'a;
@@ -15,38 +15,38 @@ pub(crate) struct ThisThread<'a> {
     recorder: &'a RefCell<Recorder>,
     function: &'a mut LoopFunction<'a>,
     arm: Option<String>,
-    series: Series,
+    collector: Collector,
 }
 
 impl<'a> ThisThread<'a> {
     pub fn new(
         recorder: &'a RefCell<Recorder>,
         function: &'a mut LoopFunction<'a>,
-        template: Row,
+        template: Series,
     ) -> Self {
         Self {
             recorder,
             function,
-            arm: template.arm.clone(),
-            series: Series::new(template),
+            arm: template.subject.arm.clone(),
+            collector: Collector::new(template),
         }
     }
 
     pub fn finish(self) -> Harvest {
-        self.series.finish(&self.recorder.borrow())
+        self.collector.finish(&self.recorder.borrow())
     }
 }
 
 impl Sampler for ThisThread<'_> {
     fn take(&mut self, turn: Turn) -> Result<Timing, Error> {
         let recorder = &mut self.recorder.borrow_mut();
-        let taken = turn.run(&mut |call| self.series.call(call, recorder, self.function));
+        let taken = turn.run(&mut |call| self.collector.call(call, recorder, self.function));
         let on_cpu = taken.map_err(|error| error.at(format_args!("CPU {}", current_cpu())));
         on_cpu.map_err(|error| error.in_arm(self.arm.as_deref()))
     }
 
     fn discard(&mut self, samples: u32) -> Result<(), Error> {
-        self.series.discard(samples);
+        self.collector.discard(samples);
         Ok(())
     }
 

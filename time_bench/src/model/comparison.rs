@@ -3,8 +3,7 @@
 use super::accessors::{accessors, cost_accessors};
 use super::codec::encoded;
 use super::{
-    CpuSet, CyclesSource, Estimate, FunctionChange, InstructionsSource, Key, Row, TailChange,
-    Verdict,
+    CpuSet, CyclesSource, Estimate, FunctionChange, InstructionsSource, Row, TailChange, Verdict,
 };
 
 encoded! {
@@ -31,11 +30,13 @@ encoded! {
         #[encoded(default)]
         pub(crate) by_mean: bool,
         pub(crate) clock_sensitivity: Option<f64>,
-        /// `None` in runs that the first release saved.
         pub(crate) design: Option<Design>,
         /// Whether it compares two arms of one run, and not two runs or builds.
         #[encoded(default)]
         pub(crate) of_arms: bool,
+        /// Tells the two runs or builds from any others. Only comparisons of the same two are pooled.
+        #[encoded(sparse)]
+        pub(crate) between: Option<String>,
         pub(crate) amounts: Option<Amounts>,
         /// The standard deviation of one build's cost over its layouts, as a fraction.
         pub(crate) layout_spread: Option<f64>,
@@ -87,10 +88,15 @@ impl Amounts {
     /// Elements count where both rows declare them, and else bytes.
     pub fn between(old: &Row, new: &Row) -> Option<Self> {
         let elements = old
+            .subject
             .elements
-            .zip(new.elements)
+            .zip(new.subject.elements)
             .map(|both| (Unit::Element, both));
-        let bytes = old.bytes.zip(new.bytes).map(|both| (Unit::Byte, both));
+        let bytes = old
+            .subject
+            .bytes
+            .zip(new.subject.bytes)
+            .map(|both| (Unit::Byte, both));
         let (per, (baseline, candidate)) = elements.or(bytes)?;
         (baseline != candidate && baseline.min(candidate) > 0).then_some(Self {
             per,
@@ -173,33 +179,5 @@ impl Comparison {
             Unit::Element => "element",
             Unit::Byte => "byte",
         })
-    }
-
-    /// A comparison of `key` that has found nothing yet.
-    pub(crate) fn of(key: Key, baseline: &str, candidate: &str, design: Design) -> Self {
-        Self {
-            name: key.name.to_owned(),
-            step: key.step,
-            role: key.role.map(str::to_owned),
-            phase: key.phase.map(str::to_owned),
-            arm: key.arm.map(str::to_owned),
-            workers: key.workers,
-            pair: key.pair.cloned(),
-            baseline: baseline.to_owned(),
-            candidate: candidate.to_owned(),
-            change: None,
-            verdict: Verdict::Unresolved,
-            enough_data: false,
-            by_mean: false,
-            clock_sensitivity: None,
-            design: Some(design),
-            of_arms: false,
-            amounts: None,
-            layout_spread: None,
-            baseline_cost: Cost::default(),
-            candidate_cost: Cost::default(),
-            functions: Vec::new(),
-            p99: Vec::new(),
-        }
     }
 }

@@ -2,26 +2,30 @@
 
 use super::codec::encoded;
 
-/// What the recorder knows of a run, beyond its records.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Conditions {
-    /// Operations asked of each sample.
-    pub loops: u64,
-    pub samples: usize,
-    /// Whether the bytes or elements of an operation differed between samples.
-    pub amounts_vary: bool,
-    /// The cost of an empty start/stop pair, or one step of the clock if that is more.
-    pub timer_ns: f64,
-    /// What an operation of an empty loop costs.
-    pub floor_ns: f64,
-    /// Cycles that an add took beside the samples: 1 on an undisturbed core.
-    pub add_cycles: Option<f64>,
-    /// Whether the process has a thread that is kept to one CPU of several.
-    pub confines_threads: bool,
-    /// Whether the thread was to be pinned, on a system that cannot do it.
-    pub is_unpinned: bool,
-    pub opened_events: Vec<String>,
-    pub unavailable_events: Vec<String>,
+encoded! {
+    /// What the recorder knows of a run, beyond its records.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    #[encoded(default)]
+    pub(crate) struct Conditions {
+        /// Whether the bytes or elements of an operation differed between samples.
+        pub amounts_vary: bool,
+        /// The cost of an empty start/stop pair, or one step of the clock if that is more.
+        pub timer_ns: f64,
+        /// What an operation of an empty loop costs.
+        pub floor_ns: f64,
+        /// Cycles that an add took beside the samples: 1 on an undisturbed core.
+        pub add_cycles: Option<f64>,
+        /// Whether the process has a thread that is kept to one CPU of several.
+        pub confines_threads: bool,
+        /// Whether the thread was to be pinned, on a system that cannot do it.
+        pub is_unpinned: bool,
+        pub opened_events: Vec<String>,
+        pub unavailable_events: Vec<String>,
+        /// Whether workers share a core, though they need not.
+        pub shares_cores: bool,
+        /// Whether single operations were to be timed.
+        pub times_singly: bool,
+    }
 }
 
 encoded! {

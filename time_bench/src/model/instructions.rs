@@ -2,9 +2,6 @@
 
 use super::codec::encoded;
 
-/// The kind of warning that says why a row has no count.
-pub(crate) const NOT_COUNTED: &str = "not_counted";
-
 encoded! {
     /// Where a count of instructions comes from.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! The identity of a result. Whatever matches, merges or names results goes by this.
 
-use super::{Comparison, ConcurrentRun, CpuSet, RoleSummary, Row};
+use super::{Comparison, ConcurrentRun, CpuSet, RoleSummary, Row, Subject};
 
 /// All that tells one result from the others of its report, and stays the same from run to run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,17 +17,22 @@ pub(crate) struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    pub fn of_row(row: &'a Row) -> Self {
+    pub fn of(subject: &'a Subject) -> Self {
+        let cpus = subject.cpus.as_ref();
         Self {
-            name: row.name(),
-            step: row.step(),
-            arm: row.arm(),
-            workers: row.cpus().map(CpuSet::len),
-            pair: row.cpus().filter(|_| row.is_pairwise()),
-            cpu: row.cpus().and(row.cpu()),
-            role: row.role(),
-            phase: row.phase(),
+            name: &subject.name,
+            step: subject.step,
+            arm: subject.arm.as_deref(),
+            workers: cpus.map(CpuSet::len),
+            pair: cpus.filter(|_| subject.pairwise),
+            cpu: cpus.and(subject.cpu),
+            role: subject.role.as_deref(),
+            phase: subject.phase.as_deref(),
         }
+    }
+
+    pub fn of_row(row: &'a Row) -> Self {
+        Self::of(&row.subject)
     }
 
     pub fn of_run(run: &'a ConcurrentRun) -> Self {

@@ -27,6 +27,9 @@ encoded! {
         #[encoded(sparse)]
         pub(crate) layout: Option<u32>,
         pub(crate) ops: u64,
+        /// How many more were asked for.
+        #[encoded(sparse)]
+        pub(crate) missing_ops: u64,
         pub(crate) ns: f64,
         #[encoded(sparse)]
         pub(crate) ticks: Option<f64>,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::codec::encoded;
-use super::{Comparison, ConcurrentRun, Gap, Machine, Named, Row, Shards, Warning};
+use super::{Comparison, ConcurrentRun, Kind, Machine, Named, Row, Shards, Warning};
 
 /// All that one or more benchmarks measured. It prints as a table.
 ///
@@ -49,9 +49,14 @@ encoded! {
 }
 
 impl Contents {
+    pub fn drop_repeated_warnings(&mut self) {
+        let mut said = HashSet::new();
+        (self.warnings).retain(|warning| said.insert(warning.to_string()));
+    }
+
     /// Puts `prefix` before the name of every benchmark.
     pub fn prefix_names(&mut self, prefix: &str) {
-        let names = (self.results.iter_mut().map(|row| &mut row.name))
+        let names = (self.results.iter_mut().map(|row| &mut row.subject.name))
             .chain(self.concurrent.iter_mut().map(|run| &mut run.name))
             .chain(self.comparisons.iter_mut().map(|change| &mut change.name))
             .chain(
@@ -121,7 +126,7 @@ impl Report {
     pub fn warn(&mut self, name: Option<&str>, kind: &str, message: impl Into<String>) {
         self.add_warnings([Warning {
             name: name.map(str::to_owned),
-            ..Warning::general(kind, message)
+            ..Warning::general(Kind::named(kind), message)
         }]);
     }
 
@@ -132,25 +137,16 @@ impl Report {
 
     /// Adds those that the report does not have yet.
     pub(crate) fn add_warnings(&mut self, warnings: impl IntoIterator<Item = Warning>) {
-        let mut known: HashSet<Warning> = self.0.warnings.iter().cloned().collect();
-        let fresh = warnings.into_iter().filter(|w| known.insert(w.clone()));
-        self.0.warnings.extend(fresh);
+        self.0.warnings.extend(warnings);
+        self.0.drop_repeated_warnings();
     }
 
-    /// The warnings that results are missing for one of these reasons.
-    pub(crate) fn gaps(&self, reasons: &[Gap]) -> impl Iterator<Item = &Warning> {
-        let is_one = |warning: &&Warning| warning.gap().is_some_and(|gap| reasons.contains(&gap));
-        self.warnings().iter().filter(is_one)
+    pub(crate) fn warnings_of(&self, kind: Kind) -> impl Iterator<Item = &Warning> {
+        (self.warnings().iter()).filter(move |warning| warning.kind == kind)
     }
 
     /// Why results that were asked for are missing, if any are.
     pub(crate) fn shortfall(&self) -> Option<&Warning> {
-        self.gaps(&[
-            Gap::Failed,
-            Gap::Interrupted,
-            Gap::NotCompared,
-            Gap::NotMeasured,
-        ])
-        .next()
+        (self.warnings().iter()).find(|warning| warning.kind.is_shortfall())
     }
 }

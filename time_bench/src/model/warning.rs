@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::accessors::accessors;
 use super::codec::encoded;
-use super::{Gap, id};
+use super::{Kind, id};
 
 encoded! {
     /// A reason to doubt a figure, with the remedy.
@@ -13,8 +13,11 @@ encoded! {
         pub(crate) name: Option<String>,
         #[encoded(default)]
         pub(crate) step: u64,
-        pub(crate) kind: String,
+        pub(crate) kind: Kind,
         pub(crate) message: String,
+        /// Whether it follows from the report's samples, and so is made anew when runs are pooled.
+        #[encoded(sparse)]
+        pub(crate) derived: bool,
     }
 }
 
@@ -25,21 +28,22 @@ impl Warning {
         /// That benchmark's step, or 0.
         step: u64;
         /// A word for programs to match, such as `uneven_cost`. `docs/warnings.md` lists them.
-        kind: &str = as_str;
+        kind: &str = name;
         /// What was seen and what to do, for people. The wording may change.
         message: &str = as_str;
     }
 
-    pub(crate) fn general(kind: &str, message: impl Into<String>) -> Self {
+    pub(crate) fn general(kind: Kind, message: impl Into<String>) -> Self {
         Self {
             name: None,
             step: 0,
-            kind: kind.to_owned(),
+            kind,
             message: message.into(),
+            derived: false,
         }
     }
 
-    pub(crate) fn about(name: &str, step: u64, kind: &str, message: impl Into<String>) -> Self {
+    pub(crate) fn about(name: &str, step: u64, kind: Kind, message: impl Into<String>) -> Self {
         Self {
             name: Some(name.to_owned()),
             step,
@@ -49,12 +53,7 @@ impl Warning {
 
     pub(crate) fn cut_short() -> Self {
         let message = "the run was cut short, so results are missing; run it again";
-        Self::general(Gap::Interrupted.kind(), message)
-    }
-
-    /// Why results are missing, if that is what it says.
-    pub(crate) fn gap(&self) -> Option<Gap> {
-        Gap::ALL.into_iter().find(|gap| gap.kind() == self.kind)
+        Self::general(Kind::Interrupted, message)
     }
 }
 
@@ -63,6 +62,6 @@ impl fmt::Display for Warning {
         if let Some(name) = &self.name {
             write!(f, "{}: ", id(name, self.step))?;
         }
-        write!(f, "{} [{}]", self.message, self.kind)
+        write!(f, "{} [{}]", self.message, self.kind())
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::measure::Sampler;
 use crate::model::Error;
-use crate::schedule::{self, Plan, Tempo};
+use crate::schedule::{self, Plan, Timings};
 
 const WAITING_NS: f64 = 1.5e9;
 const WAITING_NS_A_RUN: f64 = 2e6;
@@ -31,10 +31,10 @@ pub(crate) fn scheduled_time() -> Duration {
 }
 
 /// Runs the scheduler, with no more patience than is left.
-pub(super) fn run(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<Tempo>, Error> {
+pub(super) fn run(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<Timings>, Error> {
     let patience_ns = plan.patience_ns.min(ledger().waiting_left_ns);
     let began = Instant::now();
-    let tempos = schedule::run(
+    let all_timings = schedule::run(
         &Plan {
             patience_ns,
             ..*plan
@@ -43,7 +43,7 @@ pub(super) fn run(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<
     )?;
     let mut ledger = ledger();
     ledger.scheduled += began.elapsed();
-    let left_ns = (ledger.waiting_left_ns - tempos[0].waited_ns).max(0.0);
+    let left_ns = (ledger.waiting_left_ns - all_timings[0].waited_ns).max(0.0);
     ledger.waiting_left_ns = (left_ns + WAITING_NS_A_RUN).min(WAITING_NS);
-    Ok(tempos)
+    Ok(all_timings)
 }

@@ -7,7 +7,7 @@ use super::parent;
 use super::report::report;
 use super::settings::Pace;
 use crate::measure::{Recorder, SetUp, Team, Worker, WorkerFunction};
-use crate::model::{CpuSet, Error, LoopResult, Report, Row};
+use crate::model::{CpuSet, Error, LoopResult, Report, Series};
 
 impl Bench {
     /// Runs a loop function on every CPU of `cpus` at once.
@@ -64,7 +64,12 @@ impl Bench {
         set_up: impl Fn(&mut Worker) -> Result<S, Box<dyn std::error::Error + Send + Sync>> + Sync,
         function: impl Fn(&mut Recorder, &mut S) -> LoopResult + Sync,
     ) -> Result<Report, Error> {
-        self.run_team(cpus, Pace::CONCURRENT, &set_up, &[(self.row(), &function)])
+        self.run_team(
+            cpus,
+            Pace::CONCURRENT,
+            &set_up,
+            &[(self.template(None), &function)],
+        )
     }
 
     /// Runs one function, or several in turns. Each comes with the row that its own start from.
@@ -73,14 +78,12 @@ impl Bench {
         cpus: &CpuSet,
         pace: Pace,
         set_up: &SetUp<S>,
-        arms: &[(Row, &WorkerFunction<S>)],
+        arms: &[(Series, &WorkerFunction<S>)],
     ) -> Result<Report, Error> {
         let (mut rows, mut functions) = (Vec::new(), Vec::new());
         for (row, function) in arms {
-            let row = Row {
-                cpus: Some(cpus.clone()),
-                ..row.clone()
-            };
+            let mut row = row.clone();
+            row.subject.cpus = Some(cpus.clone());
             if self.wants(&row) {
                 rows.push(row);
                 functions.push(*function);
@@ -89,19 +92,19 @@ impl Bench {
         if rows.is_empty() {
             return Ok(Report::new());
         }
-        let tempos = OnceLock::new();
+        let all_timings = OnceLock::new();
         let measure = || {
             cpus.check_allowed()?;
             let plan = self.plan(pace)?;
             let team = Team::new(cpus.iter().collect(), self.instruments()?, rows.clone())?;
             team.run(set_up, &functions, &|samplers| {
                 let found = parent::schedule(&plan, &rows, samplers)?;
-                tempos.get_or_init(|| found);
+                all_timings.get_or_init(|| found);
                 Ok(())
             })
         };
         let harvests = measure().map_err(|error| error.at(self.id()))?;
-        let tempos = tempos.into_inner().unwrap_or_default();
-        Ok(report(self, harvests, &tempos))
+        let all_timings = all_timings.into_inner().unwrap_or_default();
+        Ok(report(harvests, &all_timings))
     }
 }

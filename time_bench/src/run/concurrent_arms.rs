@@ -6,7 +6,7 @@ use super::bench::Bench;
 use super::paired::check_arms;
 use super::settings::Pace;
 use crate::measure::{Recorder, SetUp, Worker, WorkerFunction};
-use crate::model::{CpuSet, Error, LoopResult, Report, Row};
+use crate::model::{CpuSet, Error, LoopResult, Report};
 
 /// A comparison of concurrent code that is being put together; see [`Bench::compare_concurrent`].
 ///
@@ -118,10 +118,7 @@ impl<'a, S> CompareConcurrent<'a, S> {
         check_arms(&self.names()).map_err(|error| error.at(self.bench.id()))?;
         let mut arms = Vec::new();
         for (name, function) in &self.arms {
-            let row = Row {
-                arm: Some(name.clone()),
-                ..self.bench.row()
-            };
+            let row = self.bench.template(Some(name.clone()));
             arms.push((row, &**function));
         }
         (self.bench).run_team(cpus, Pace::CONCURRENT_ARMS, &self.set_up, &arms)

@@ -6,9 +6,7 @@ use super::bench::Bench;
 use crate::analysis::instructions::set_count;
 use crate::measure::inspect::{count_instructions, profile_time};
 use crate::measure::{Instruments, LoopFunction, Recorder};
-use crate::model::{
-    Error, Estimate, InstructionsSource, NOT_COUNTED, Profile, Report, Row, Warning,
-};
+use crate::model::{Error, Estimate, InstructionsSource, Kind, Profile, Report, Row, Warning};
 
 /// What the passes over one loop function found.
 #[derive(Default)]
@@ -29,7 +27,7 @@ pub(crate) fn not_counted(name: &str, step: u64, why: &str) -> Warning {
     Warning::about(
         name,
         step,
-        NOT_COUNTED,
+        Kind::NotCounted,
         format!("no instructions were counted: {why}"),
     )
 }
@@ -78,7 +76,7 @@ impl Bench {
             }
             findings
                 .warnings
-                .retain(|warning| !self.allowed.contains(&warning.kind));
+                .retain(|warning| !self.allowed.iter().any(|kind| kind == warning.kind()));
             all.push(findings);
         }
         Ok(all)
@@ -86,7 +84,7 @@ impl Bench {
 
     fn not_profiled(&self, why: &std::io::Error) -> Warning {
         let message = format!("time was not profiled: {why}; use perf with --profile-time");
-        Warning::about(&self.name, self.step, "not_profiled", message)
+        Warning::about(&self.name, self.step, Kind::NotProfiled, message)
     }
 }
 
@@ -95,12 +93,13 @@ impl Findings {
     pub fn add_to(self, report: &mut Report) {
         let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
         for found in self.phases {
-            let is_its = |row: &&mut Row| row.arm == self.arm && row.phase == found.phase;
+            let is_its =
+                |row: &&mut Row| row.subject.arm == self.arm && row.subject.phase == found.phase;
             if let Some(row) = report.0.results.iter_mut().find(is_its) {
                 if let Some(count) = found.instructions {
                     set_count(row, count, InstructionsSource::Stepped);
                 }
-                row.profile = Some(Profile {
+                row.raw.profile = Some(Profile {
                     maps: String::from_utf8_lossy(&maps).into_owned(),
                     ..found.profile
                 });

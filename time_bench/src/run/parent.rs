@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use super::allowance;
 use super::protocol::{self, Done, Event, Manner, Order, Outcome, Request, Stage, Trim};
 use crate::measure::Sampler;
-use crate::model::{Error, Key, Row};
-use crate::schedule::{Plan, Tempo, spin};
+use crate::model::{Error, Key, Series};
+use crate::schedule::{Plan, Timings, spin};
 use crate::sys::affinity::{self, Confinement};
 use crate::sys::slices::Slicer;
 use crate::sys::usage::Usage;
@@ -126,13 +126,13 @@ impl Parent {
     fn schedule(
         &mut self,
         plan: &Plan,
-        rows: &[Row],
+        rows: &[Series],
         samplers: &mut [&mut dyn Sampler],
-    ) -> Result<Vec<Tempo>, Error> {
-        let label = Key::of_row(&rows[0]).run().label();
+    ) -> Result<Vec<Timings>, Error> {
+        let label = Key::of(&rows[0].subject).run().label();
         let own_plan = match self.request.as_ref().map(|request| request.manner) {
             Some(Manner::InTurns) => {
-                self.take_turns(label, rows[0].cpus.is_some(), samplers)?;
+                self.take_turns(label, rows[0].subject.cpus.is_some(), samplers)?;
                 return Ok(Vec::new());
             }
             Some(Manner::Trimmed(trim)) => trim.apply(*plan),
@@ -147,18 +147,18 @@ impl Parent {
             _ => *plan,
         };
         let began = Instant::now();
-        let tempos = allowance::run(&own_plan, samplers)?;
+        let all_timings = allowance::run(&own_plan, samplers)?;
         self.stages.push(Stage {
             label,
             plan: *plan,
             arms: rows
                 .iter()
-                .map(|row| row.arm.clone())
-                .zip(tempos.clone())
+                .map(|row| row.subject.arm.clone())
+                .zip(all_timings.clone())
                 .collect(),
             elapsed_ns: began.elapsed().as_nanos() as f64,
         });
-        Ok(tempos)
+        Ok(all_timings)
     }
 
     fn take_turns(
@@ -223,12 +223,12 @@ pub(super) fn if_inspecting<T>(inspect: impl FnOnce(Duration) -> T) -> Option<T>
 }
 
 /// Has `samplers` take their samples: as the parent orders if there is one, and else by `plan`.
-/// `rows` holds what each of them measures. Under a parent's orders there are no tempos.
+/// `rows` holds what each of them measures. Under a parent's orders there are no all_timings.
 pub(super) fn schedule(
     plan: &Plan,
-    rows: &[Row],
+    rows: &[Series],
     samplers: &mut [&mut dyn Sampler],
-) -> Result<Vec<Tempo>, Error> {
+) -> Result<Vec<Timings>, Error> {
     if let Some(time_ns) = plan.spin_ns {
         return spin(time_ns, plan.loops, samplers).map(|()| Vec::new());
     }

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::bench::Bench;
-use crate::model::{Key, Row};
+use crate::model::{Key, Series};
 
 #[derive(Debug, Default)]
 pub(crate) struct Parts {
@@ -73,11 +73,11 @@ impl Parts {
 
 impl Bench {
     /// Whether the command line asks for the rows that will be made from this one.
-    pub(super) fn wants(&self, template: &Row) -> bool {
+    pub(super) fn wants(&self, template: &Series) -> bool {
         let Some(parts) = &self.parts else {
             return true;
         };
-        parts.wants(&crate::format::plain(&Key::of_row(template).label()))
+        parts.wants(&crate::format::plain(&Key::of(&template.subject).label()))
     }
 }
 

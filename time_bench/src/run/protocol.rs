@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::measure::{Timing, Turn};
 use crate::model::codec::encoded;
 use crate::model::{Contents, Machine};
-use crate::schedule::{Plan, Tempo};
+use crate::schedule::{Plan, Timings};
 
 encoded! {
     /// From the parent.
@@ -142,7 +142,7 @@ encoded! {
         pub label: String,
         pub plan: Plan,
         /// Each arm's name, if it has one, and how its calls went.
-        pub arms: Vec<(Option<String>, Tempo)>,
+        pub arms: Vec<(Option<String>, Timings)>,
         /// How long its warm-up and samples took.
         pub elapsed_ns: f64,
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use super::bench::Bench;
 use crate::measure::Instruments;
-use crate::model::{Calm, Error, Row};
+use crate::model::{Error, Series, Subject};
 use crate::schedule::{MAX_SAMPLES, MIN_SAMPLES, Plan};
 use crate::sys::arch;
 use crate::sys::clock::Clock;
@@ -178,8 +178,8 @@ impl Bench {
         })
     }
 
-    /// A row of this benchmark with nothing measured yet.
-    pub(crate) fn row(&self) -> Row {
+    /// What every series of this benchmark, or of one of its arms, starts from.
+    pub(super) fn template(&self, arm: Option<String>) -> Series {
         let settings = self.settings();
         let others = [
             ("warm_up", settings.warm_up.map(|calls| calls.to_string())),
@@ -188,23 +188,27 @@ impl Bench {
         let others = others
             .into_iter()
             .filter_map(|(name, value)| Some((name, value?)));
-        Row {
+        let subject = Subject {
             name: self.name.clone(),
             step: self.step,
+            arm,
             bytes: self.bytes,
             elements: self.elements,
             waits: self.waits,
             allowed: self.allowed.clone(),
-            calm: arch::least_width().map(|width| Calm {
-                width,
-                ..Calm::default()
-            }),
-            started_ms: Vec::from_iter(UNIX_EPOCH.elapsed().map(|since| since.as_millis() as u64)),
             user_mode_only: !crate::sys::pmu::counts_kernel(),
             settings: (settings.flags().chain(others))
                 .map(|(k, v)| (k.to_owned(), v))
                 .collect(),
-            ..Row::default()
-        }
+            ..Subject::default()
+        };
+        let mut template = Series {
+            subject,
+            ..Series::default()
+        };
+        let now_ms = UNIX_EPOCH.elapsed().map(|since| since.as_millis() as u64);
+        template.raw.started_ms.extend(now_ms);
+        template.given.calm_width = arch::least_width();
+        template
     }
 }

@@ -7,7 +7,7 @@ use super::parent;
 use super::report::report;
 use super::settings::Pace;
 use crate::measure::{LoopFunction, Recorder, Sampler, ThisThread};
-use crate::model::{CpuSet, Error, LoopResult, Report, Row};
+use crate::model::{CpuSet, Error, LoopResult, Report};
 
 impl Bench {
     /// Warms up, calibrates and samples a loop function on the calling thread.
@@ -31,7 +31,7 @@ impl Bench {
         let plan = self.plan(pace)?;
         arms.retain(|(arm, _)| {
             let arm = arm.clone();
-            self.wants(&Row { arm, ..self.row() })
+            self.wants(&self.template(arm))
         });
         if arms.is_empty() {
             return Ok(Report::new());
@@ -46,14 +46,14 @@ impl Bench {
         let recorder = RefCell::new(Recorder::new(&self.instruments()?, None)?);
         let (mut rows, mut samplers) = (Vec::new(), Vec::new());
         for (arm, function) in arms {
-            let row = Row { arm, ..self.row() };
+            let row = self.template(arm);
             samplers.push(ThisThread::new(&recorder, function, row.clone()));
             rows.push(row);
         }
         let mut all = Vec::from_iter(samplers.iter_mut().map(|one| one as &mut dyn Sampler));
-        let tempos = parent::schedule(&plan, &rows, &mut all)?;
+        let all_timings = parent::schedule(&plan, &rows, &mut all)?;
         let harvests = samplers.into_iter().map(|one| vec![one.finish()]).collect();
-        let mut report = report(self, harvests, &tempos);
+        let mut report = report(harvests, &all_timings);
         for found in findings.into_iter().flatten() {
             found.add_to(&mut report);
         }

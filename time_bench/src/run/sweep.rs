@@ -4,7 +4,7 @@ use super::bench::Bench;
 use super::settings::Pace;
 use crate::analysis::concurrent::summarise;
 use crate::measure::{Recorder, Worker};
-use crate::model::{CpuSet, Error, LoopResult, Report, Row, Warning};
+use crate::model::{CpuSet, Error, Kind, LoopResult, Report, Warning};
 
 /// This many CPUs make 276 pairs, which take about four seconds.
 const MAX_PAIRED_CPUS: usize = 24;
@@ -104,10 +104,8 @@ impl Bench {
                 .map(move |&second| [first, second])
         });
         let mut report = joined(pairs.map(|pair| {
-            let template = Row {
-                pairwise: true,
-                ..self.row()
-            };
+            let mut template = self.template(None);
+            template.subject.pairwise = true;
             let arms = [(template, &function as _)];
             self.run_team(&CpuSet::new(pair)?, Pace::PAIRWISE, &set_up, &arms)
         }))?;
@@ -120,7 +118,7 @@ impl Bench {
             report.add_warnings([Warning::about(
                 &self.name,
                 self.step,
-                "sampled_cpus",
+                Kind::SampledCpus,
                 message,
             )]);
         }

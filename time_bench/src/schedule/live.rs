@@ -1,6 +1,6 @@
 //! The turns of two live processes, one of each build.
 
-use super::plan::{Plan, Tempo};
+use super::plan::{Plan, Timings};
 use super::turns::shared_loops;
 use crate::measure::{Sampler, Turn};
 use crate::model::Error;
@@ -27,7 +27,7 @@ const OVERTIME_NS: f64 = 6e6;
 pub(crate) struct Player<'a> {
     pub sampler: &'a mut dyn Sampler,
     pub plan: Plan,
-    pub tempo: Tempo,
+    pub timings: Timings,
 }
 
 /// What carries over from one set of players to the next, in one pair of processes.
@@ -120,9 +120,9 @@ impl Match {
 }
 
 /// The least that lets a runner return a report, for one whose figures are not wanted.
-pub(crate) fn token_turn(plan: &Plan, tempo: Tempo) -> Turn {
+pub(crate) fn token_turn(plan: &Plan, timings: Timings) -> Turn {
     Turn {
-        loops: tempo.loops,
+        loops: timings.loops,
         first_round: plan.first_round_apart,
         samples: 1,
         ..Turn::default()
@@ -144,13 +144,13 @@ struct Course {
 impl Course {
     fn of([old, new]: &[Player; 2], side_ns: f64, is_sliced: bool) -> Self {
         let loops = match old.plan.loops.or(new.plan.loops) {
-            Some(_) => [old.tempo.loops, new.tempo.loops],
+            Some(_) => [old.timings.loops, new.timings.loops],
             None => [
-                old.tempo.loops,
-                shared_loops(old.tempo.loops, new.tempo.loops),
+                old.timings.loops,
+                shared_loops(old.timings.loops, new.timings.loops),
             ],
         };
-        let call_ns = old.tempo.call_ns.max(new.tempo.call_ns).max(1.0);
+        let call_ns = old.timings.call_ns.max(new.timings.call_ns).max(1.0);
         let calls = ((TURN_NS / call_ns) as u32).max(1);
         // Whoever fixes the warm-up may have inputs for just so many calls.
         let warms_up = old.plan.warm_up.or(new.plan.warm_up).is_none();
@@ -176,11 +176,11 @@ impl Course {
             .into_iter()
             .flatten()
             .min();
-        let settling_ns = old.tempo.settling_ns.max(new.tempo.settling_ns);
+        let settling_ns = old.timings.settling_ns.max(new.timings.settling_ns);
         let warm_up_ns = if new.plan.warm_up_is_given {
             new.plan.warm_up_ns
         } else {
-            WARM_UP_NS + old.tempo.filling_ns.max(new.tempo.filling_ns) + settling_ns
+            WARM_UP_NS + old.timings.filling_ns.max(new.timings.filling_ns) + settling_ns
         };
         let opening = |plan: &Plan, loops| {
             let calls = plan
@@ -212,7 +212,7 @@ impl Course {
         let mut course = Self::of(players, side_ns, false);
         course.overtime_rounds = 0;
         for (turn, player) in course.opening.iter_mut().zip(players) {
-            (turn.loops, turn.is_for_latency) = (player.plan.latency_loops(&player.tempo), true);
+            (turn.loops, turn.is_for_latency) = (player.plan.latency_loops(&player.timings), true);
         }
         course.opening[1].loops = match players[1].plan.loops {
             Some(loops) => loops,
@@ -271,10 +271,10 @@ mod tests {
         let player = |sampler, loops| Player {
             sampler,
             plan,
-            tempo: Tempo {
+            timings: Timings {
                 loops,
                 call_ns,
-                ..Tempo::default()
+                ..Timings::default()
             },
         };
         let arm = [player(&mut old, loops[0]), player(&mut new, loops[1])];
@@ -336,15 +336,15 @@ mod tests {
             random: Random::seeded(seed),
             samples: 0,
         });
-        let tempo = Tempo {
+        let timings = Timings {
             loops: 1,
             call_ns: 35e3,
-            ..Tempo::default()
+            ..Timings::default()
         };
         let arm = sides.each_mut().map(|sampler| Player {
             sampler,
             plan,
-            tempo,
+            timings,
         });
         Match::of_pair(0).play(&mut [arm], 3e6, false).unwrap();
         sides.map(|side| side.samples)

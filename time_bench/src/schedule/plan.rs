@@ -45,13 +45,13 @@ impl Plan {
         }
     }
 
-    /// The operations in a sample that times each, and is to last as long as `tempo`'s samples.
-    pub fn latency_loops(&self, tempo: &Tempo) -> u64 {
+    /// The operations in a sample that times each, and is to last as long as `timings`'s samples.
+    pub fn latency_loops(&self, timings: &Timings) -> u64 {
         /// About what reading the counter twice adds to an operation.
         const LAP_NS: f64 = 30.0;
-        let lap_ns = tempo.timed_ns / tempo.loops as f64 + LAP_NS;
+        let lap_ns = timings.timed_ns / timings.loops as f64 + LAP_NS;
         let fitting = (self.sample_ns / lap_ns).ceil() as u64;
-        self.loops.unwrap_or(fitting.min(tempo.loops).max(1))
+        self.loops.unwrap_or(fitting.min(timings.loops).max(1))
     }
 }
 
@@ -59,7 +59,7 @@ encoded! {
     /// How a sampler's calls went in a run, which tells what its turns will take.
     #[derive(Clone, Copy, Debug, Default)]
     #[encoded(default)]
-    pub(crate) struct Tempo {
+    pub(crate) struct Timings {
         pub loops: u64,
         /// A typical call, and its timed part.
         pub call_ns: f64,

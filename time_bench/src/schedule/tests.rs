@@ -179,7 +179,7 @@ fn through(plan: Plan, at: fn(f64) -> (f64, f64)) -> (f64, Vec<f64>, Option<Drif
         now_ns: 0.0,
         kept: Vec::new(),
     };
-    let tempos = run(
+    let all_timings = run(
         &Plan {
             loops: Some(1),
             ..plan
@@ -190,7 +190,7 @@ fn through(plan: Plan, at: fn(f64) -> (f64, f64)) -> (f64, Vec<f64>, Option<Drif
     (
         (weather.now_ns / 1e6).round(),
         weather.kept,
-        tempos[0].drift,
+        all_timings[0].drift,
     )
 }
 

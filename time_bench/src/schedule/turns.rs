@@ -1,6 +1,6 @@
 //! The scheduler: one sampler alone, or several in balanced turns.
 
-use super::plan::{MAX_SAMPLES, Plan, Tempo};
+use super::plan::{MAX_SAMPLES, Plan, Timings};
 use super::steadiness;
 use super::warm_up::{Warm, warm_up};
 use crate::measure::{Sampler, Timing, Turn};
@@ -22,7 +22,7 @@ const MAX_LATENCY_TIME: f64 = 10.0;
 const LATENCIES_FOR_P99: u64 = 1100;
 
 /// Warms each sampler up, and then has them take samples in turn until the plan is complete.
-pub(crate) fn run(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<Tempo>, Error> {
+pub(crate) fn run(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<Timings>, Error> {
     let mut lanes: Vec<Lane> = Vec::new();
     for sampler in samplers.iter_mut() {
         let warm = warm_up(plan, *sampler)?;
@@ -48,11 +48,11 @@ pub(crate) fn run(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<
     let has_settled = rounds.settle()?;
     let waited_ns = rounds.await_calm()?;
     let lanes = rounds.lanes.iter();
-    let mut tempos: Vec<_> = lanes.map(|l| l.tempo(has_settled, waited_ns)).collect();
+    let mut all_timings: Vec<_> = lanes.map(|l| l.timings(has_settled, waited_ns)).collect();
     if plan.latency {
-        tempos[0].waited_ns += rounds.take_latencies(&tempos)?;
+        all_timings[0].waited_ns += rounds.take_latencies(&all_timings)?;
     }
-    Ok(tempos)
+    Ok(all_timings)
 }
 
 /// A sampler, and how its calls have gone.
@@ -65,7 +65,7 @@ struct Lane<'a> {
 }
 
 impl Lane<'_> {
-    fn tempo(&self, has_settled: bool, waited_ns: f64) -> Tempo {
+    fn timings(&self, has_settled: bool, waited_ns: f64) -> Timings {
         let typical =
             |value: fn(&Timing) -> f64| median(self.samples.iter().map(value)).unwrap_or_default();
         let ns_per_op = typical(|sample| sample.timed_ns) / self.loops as f64;
@@ -73,7 +73,7 @@ impl Lane<'_> {
             .then_some(Drift::Falls)
             .or_else(|| steadiness::collapse(&self.warm.calls, ns_per_op))
             .or_else(|| steadiness::rise(&self.samples));
-        Tempo {
+        Timings {
             loops: self.loops,
             call_ns: typical(|sample| sample.elapsed_ns),
             timed_ns: typical(|sample| sample.timed_ns),
@@ -98,9 +98,9 @@ struct Rounds<'a> {
 impl Rounds<'_> {
     /// Goes through the plan again, timing single operations. It comes last, so that it cannot
     /// change the cost per operation. Returns how long it waited for a calm core.
-    fn take_latencies(&mut self, tempos: &[Tempo]) -> Result<f64, Error> {
-        for (lane, tempo) in self.lanes.iter_mut().zip(tempos) {
-            lane.loops = self.plan.latency_loops(tempo);
+    fn take_latencies(&mut self, all_timings: &[Timings]) -> Result<f64, Error> {
+        for (lane, timings) in self.lanes.iter_mut().zip(all_timings) {
+            lane.loops = self.plan.latency_loops(timings);
             lane.samples.clear();
         }
         (self.elapsed_ns, self.is_for_latency) = (0.0, true);

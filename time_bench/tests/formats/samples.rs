@@ -74,9 +74,15 @@ pub fn report_with(rows: Vec<Value>, fields: Value) -> Report {
         "pmu": false, "pmu_problem": "no PMU here; use bare metal",
     });
     let empty = json!({ "format": "time_bench", "version": 1, "machine": machine, "results": [] });
-    let full = with(with(empty.clone(), json!({ "results": rows })), fields);
+    let full = with(empty.clone(), json!({ "results": rows }));
+    let read = |json: Value| Report::from_json(&json.to_string()).unwrap();
     // Pooling works out every estimate from the records.
-    Report::pool([full, empty].map(|json| Report::from_json(&json.to_string()).unwrap()))
+    let analysed = Report::pool([full, empty].map(read)).to_json();
+    let figures = with(
+        serde_json::from_str(&analysed).unwrap(),
+        json!({ "warnings": [] }),
+    );
+    read(with(figures, fields))
 }
 
 /// Six processes of `rows(slowdown)`, each a little slower than the one before.

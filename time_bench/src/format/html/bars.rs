@@ -131,7 +131,7 @@ fn columns(rows: &[&Row]) -> Markup {
         x: Axis::slots("CPU", rows.iter().map(|row| cpu(row)).collect()),
         y: Axis::linear(
             "time per operation",
-            scale(rows.iter().filter_map(|row| row.ns_per_op)),
+            scale(rows.iter().filter_map(|row| row.figures.ns_per_op)),
             time,
         ),
     };
@@ -141,7 +141,7 @@ fn columns(rows: &[&Row]) -> Markup {
         (0..)
             .map(f64::from)
             .zip(rows)
-            .filter_map(|(slot, row)| Some((slot, row.ns_per_op?)))
+            .filter_map(|(slot, row)| Some((slot, row.figures.ns_per_op?)))
     };
     let whiskers: String = timed()
         .map(|(slot, ns)| frame.whisker(slot, ns.low, ns.high))
@@ -152,7 +152,7 @@ fn columns(rows: &[&Row]) -> Markup {
         (frame.around(html! {
             @for (series, workers) in roles.iter().enumerate() {
                 g.columns.(colour(series)) stroke-width=(at(width)) {
-                    @for (slot, row) in workers { @if let Some(ns) = row.ns_per_op {
+                    @for (slot, row) in workers { @if let Some(ns) = row.figures.ns_per_op {
                         path d=(frame.whisker(*slot, 0.0, ns.median)) {
                             title { "cpu " (cpu(row)) ": " (time(ns.median)) }
                         }

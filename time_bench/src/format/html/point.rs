@@ -18,11 +18,12 @@ impl<'a> Point<'a> {
     pub fn of_row(row: &'a Row) -> Self {
         Self {
             key: Key::of_row(row),
-            ns: row.ns_per_op,
-            gb_per_s: row.gb_per_s,
+            ns: row.figures.ns_per_op,
+            gb_per_s: row.figures.gb_per_s,
             cycles: row
+                .figures
                 .cycles_per_op
-                .map(|c| cycles(c.median, row.cycles_source)),
+                .map(|c| cycles(c.median, row.figures.cycles_source)),
             rows: vec![row],
         }
     }

@@ -6,7 +6,9 @@ use super::name::Name;
 use super::overlap::repeated_lines;
 use super::scan::{Figures, Found, MAX_RESULTS, Timing, scan};
 use crate::analysis::{self, grouped};
-use crate::model::{Contents, CpuSet, Error, Estimate, INSTRUCTIONS, Record, Report, Row, Warning};
+use crate::model::{
+    Contents, CpuSet, Error, Estimate, INSTRUCTIONS, Kind, Record, Report, Row, Warning,
+};
 
 /// Of fewer whole ticks than this, the lost fraction may be over 1%.
 const COARSE_TICKS: u64 = 100;
@@ -84,7 +86,7 @@ impl KernelLog {
                  clear the kernel's log between runs with `dmesg -C`",
                 found[repeated].line
             );
-            (reader.warnings).push(Warning::general("shared_lines", message));
+            (reader.warnings).push(Warning::general(Kind::named("shared_lines"), message));
         }
         for line in &found[repeated..] {
             reader.take(line);
@@ -131,11 +133,8 @@ impl Reader {
             }
             None if cpu.is_none() && timing.ticks > 0 => {
                 self.doubt(&name, step, timing, None);
-                let row = Row {
-                    name: name.text,
-                    step,
-                    ..Row::default()
-                };
+                let mut row = Row::default();
+                (row.subject.name, row.subject.step) = (name.text, step);
                 self.untimed.push((row, timing.ticks as f64));
             }
             _ => self.unreadable_lines.push(line),
@@ -146,12 +145,16 @@ impl Reader {
         if name.is_guess {
             let message = "the log gives no name, so this one is from the text above the figures, \
                 or a stand-in; to choose it, put Type:NAME there";
-            self.warnings
-                .push(Warning::about(&name.text, 0, "guessed_name", message));
+            self.warnings.push(Warning::about(
+                &name.text,
+                0,
+                Kind::named("guessed_name"),
+                message,
+            ));
         }
         for (kind, message) in doubts(timing, record) {
             self.warnings
-                .push(Warning::about(&name.text, step, kind, message));
+                .push(Warning::about(&name.text, step, Kind::named(kind), message));
         }
     }
 
@@ -170,7 +173,9 @@ impl Reader {
             results,
             ..Contents::default()
         });
-        report.add_warnings(unreadable.map(|why| Warning::general("unreadable_line", why)));
+        report.add_warnings(
+            unreadable.map(|why| Warning::general(Kind::named("unreadable_line"), why)),
+        );
         report.add_warnings(self.warnings);
         Ok(report)
     }
@@ -270,12 +275,9 @@ fn doubts(
 
 /// A row for each CPU of one benchmark, with each of its runs as a process.
 fn rows(runs: Vec<Run>) -> Vec<Row> {
-    let template = Row {
-        name: runs[0].name.clone(),
-        step: runs[0].step,
-        cpus: runs[0].cpus(),
-        ..Row::default()
-    };
+    let mut template = Row::default();
+    (template.subject.name, template.subject.step) = (runs[0].name.clone(), runs[0].step);
+    template.subject.cpus = runs[0].cpus();
     let ipc = Estimate::of(
         (0..)
             .zip(&runs)
@@ -285,13 +287,12 @@ fn rows(runs: Vec<Run>) -> Vec<Row> {
         (run.records.into_iter()).map(move |(cpu, record)| (cpu, Record { process, ..record }))
     });
     let row = |records: Vec<(Option<usize>, Record)>| {
-        let mut row = Row {
-            cpu: records[0].0,
-            records: records.into_iter().map(|(_, record)| record).collect(),
-            ..template.clone()
-        };
+        let mut row = template.clone();
+        row.subject.cpu = records[0].0;
+        row.raw.records = records.into_iter().map(|(_, record)| record).collect();
         analysis::row::summarise(&mut row);
-        Row { ipc, ..row }
+        row.figures.ipc = ipc;
+        row
     };
     grouped(records, |(cpu, _)| *cpu)
         .into_iter()
@@ -301,13 +302,19 @@ fn rows(runs: Vec<Run>) -> Vec<Row> {
 
 /// A record needs a time, so these rows have an estimate and no records.
 fn rows_of_ticks(untimed: Vec<(Row, f64)>, timed: &[Row]) -> Vec<Row> {
-    let timed: HashSet<_> = timed.iter().map(|row| (row.name(), row.step)).collect();
+    let timed: HashSet<_> = timed
+        .iter()
+        .map(|row| (row.name(), row.subject.step))
+        .collect();
     let mut rows = Vec::new();
-    for mut runs in grouped(untimed, |(row, _)| (row.name.clone(), row.step)) {
+    for mut runs in grouped(untimed, |(row, _)| {
+        (row.subject.name.clone(), row.subject.step)
+    }) {
         let tsc_per_op = Estimate::of((0..).zip(runs.iter().map(|(_, ticks)| *ticks)));
-        let (row, _) = runs.swap_remove(0);
-        if !timed.contains(&(row.name(), row.step)) {
-            rows.push(Row { tsc_per_op, ..row });
+        let (mut row, _) = runs.swap_remove(0);
+        if !timed.contains(&(row.name(), row.subject.step)) {
+            row.figures.tsc_per_op = tsc_per_op;
+            rows.push(row);
         }
     }
     rows

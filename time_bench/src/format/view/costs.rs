@@ -56,13 +56,17 @@ pub(super) fn per_operation(report: &Report, marks: &Marks, sweeps: &Sweeps) -> 
 }
 
 fn row_entry(row: &Row) -> Entry {
-    let costs = [row.cycles_per_op, row.tsc_per_op, row.ns_per_op];
-    let rates = [
-        median(row.gb_per_s, digits),
-        median(row.elements_per_s, count),
-        row.asleep_share.map(share).map(Cell::plain),
+    let costs = [
+        row.figures.cycles_per_op,
+        row.figures.tsc_per_op,
+        row.figures.ns_per_op,
     ];
-    let cells = cost_cells(costs, row.cycles_source, is_sampled(row)).into_iter();
+    let rates = [
+        median(row.figures.gb_per_s, digits),
+        median(row.figures.elements_per_s, count),
+        row.figures.asleep_share.map(share).map(Cell::plain),
+    ];
+    let cells = cost_cells(costs, row.figures.cycles_source, is_sampled(row)).into_iter();
     Entry::new(Key::of_row(row).path(), cells.chain(rates))
 }
 

@@ -17,7 +17,10 @@ pub(super) fn events(report: &Report) -> Vec<Section> {
         let entry = |row: &Row| {
             let events = names.iter().map(|name| row.counter(name).map(event));
             // With a count of instructions, it stands beside that.
-            let ipc = row.ipc.filter(|_| row.instructions_per_op.is_none());
+            let ipc = row
+                .figures
+                .ipc
+                .filter(|_| row.figures.instructions_per_op.is_none());
             entry(row, [median(ipc, digits)].into_iter().chain(events))
         };
         section(title, &["IPC"], names, rows.iter().copied().map(entry))
@@ -26,7 +29,9 @@ pub(super) fn events(report: &Report) -> Vec<Section> {
 
 fn event_names(row: &Row) -> Vec<&str> {
     let in_main_table = |&(name, counter): &(&str, Counter)| {
-        name == CYCLES && row.cycles_source == Some(CyclesSource::Pmu) && !is_scaled(counter)
+        name == CYCLES
+            && row.figures.cycles_source == Some(CyclesSource::Pmu)
+            && !is_scaled(counter)
     };
     let others = row.counters().filter(|event| !in_main_table(event));
     others.map(|(name, _)| name).collect()
@@ -55,6 +60,7 @@ pub(super) fn metrics(report: &Report) -> Vec<Section> {
 pub(super) fn first_rounds(report: &Report) -> Vec<Section> {
     let names: fn(&Row) -> Vec<&str> = |row| {
         let metrics = row
+            .raw
             .first_round
             .iter()
             .flat_map(|first| first.metrics.keys());
@@ -64,7 +70,11 @@ pub(super) fn first_rounds(report: &Report) -> Vec<Section> {
         let entry = |row: &&Row| {
             let first = row.first_round()?;
             let ns = first.per_op(first.ns).filter(|&ns| ns > 0.0);
-            let rate = row.bytes.zip(ns).map(|(bytes, ns)| bytes as f64 / ns);
+            let rate = row
+                .subject
+                .bytes
+                .zip(ns)
+                .map(|(bytes, ns)| bytes as f64 / ns);
             let metrics = names.iter().map(|name| first.metric(name).map(amount));
             let texts = [ns.map(time), rate.map(digits)].into_iter().chain(metrics);
             Some(entry(row, texts.map(|text| text.map(Cell::plain))))

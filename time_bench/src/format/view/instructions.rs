@@ -28,8 +28,11 @@ pub(super) fn counts(report: &Report) -> Section {
 }
 
 fn row_entry(row: &Row) -> Option<Entry> {
-    let (count, source) = row.instructions_per_op.zip(row.instructions_source)?;
-    let ipc = row.ipc.map(|ipc| match row.cycles_source {
+    let (count, source) = row
+        .figures
+        .instructions_per_op
+        .zip(row.figures.instructions_source)?;
+    let ipc = row.figures.ipc.map(|ipc| match row.figures.cycles_source {
         Some(CyclesSource::Pmu) => digits(ipc.median),
         _ => format!("{ESTIMATED}{}", digits(ipc.median)),
     });

@@ -10,7 +10,7 @@ use crate::model::{Comparison, Key, Latency, Report, TailChange};
 /// A line for each single row, and for each role of a concurrent run.
 pub(super) fn percentiles(report: &Report, marks: &Marks) -> Section {
     let alone = own_rows(report).filter(|row| row.cpus().is_none());
-    let mut all = Vec::from_iter(alone.map(|row| (Key::of_row(row), row.latency_ns)));
+    let mut all = Vec::from_iter(alone.map(|row| (Key::of_row(row), row.figures.latency_ns)));
     for run in own_runs(report) {
         let roles = run.roles().iter();
         all.extend(roles.map(|role| (Key::of_role(run, role), role.latency_ns)));

@@ -41,7 +41,7 @@ impl<'a> Matrix<'a> {
     }
 
     pub fn ns(&self, cpu: usize, partner: usize) -> Option<f64> {
-        Some(self.rows.get(&(cpu, partner))?.ns_per_op?.median)
+        Some(self.rows.get(&(cpu, partner))?.figures.ns_per_op?.median)
     }
 
     /// The cheapest and the dearest.

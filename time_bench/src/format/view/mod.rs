@@ -78,7 +78,7 @@ fn facts(report: &Report) -> Vec<(String, String)> {
 
 /// How many processes or runs stand behind the rows, and so what their intervals cover.
 fn coverage(report: &Report) -> String {
-    let counts = || own_rows(report).map(|row| row.processes().count());
+    let counts = || own_rows(report).map(|row| row.raw.processes().count());
     let is_measured = own_rows(report).any(|row| !row.started_ms().is_empty());
     let covered = "so the intervals cover the differences between processes";
     match counts().min().zip(counts().max()) {
@@ -120,7 +120,7 @@ fn footnotes(report: &Report, sections: &[Section]) -> Vec<String> {
             .all(|record| record.core_width().is_some())
     };
     let cannot_tell = own_rows(report)
-        .any(|row| row.calm.is_none() && !row.records().is_empty() && is_probed(row));
+        .any(|row| row.figures.calm.is_none() && !row.records().is_empty() && is_probed(row));
     let why = (report.machine().pmu_problem()).map_or(String::new(), |why| format!(": {why}"));
     let notes = [
         estimated.then(|| {

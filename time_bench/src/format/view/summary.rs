@@ -5,7 +5,7 @@ use crate::analysis::grouped;
 use crate::analysis::team_doubts::unfairness;
 use crate::format::number::{change, plural};
 use crate::format::shown::own_rows;
-use crate::model::{Comparison, Gap, Key, Report, Row, Verdict};
+use crate::model::{Comparison, Key, Kind, Report, Row, Verdict};
 
 pub(super) fn lines(report: &Report, marks: &Marks) -> Vec<String> {
     let mut lines = Vec::from_iter(count_benchmarks(report, marks));
@@ -44,9 +44,10 @@ fn count_verdicts(report: &Report, comparisons: &[&Comparison]) -> String {
         ),
         (report.added().len(), "added"),
         (report.removed().len(), "removed"),
-        (report.gaps(&[Gap::Failed]).count(), "failed"),
+        (report.warnings_of(Kind::Failed).count(), "failed"),
         (
-            report.gaps(&[Gap::NotCompared, Gap::NotMeasured]).count(),
+            report.warnings_of(Kind::NotCompared).count()
+                + report.warnings_of(Kind::NotMeasured).count(),
             "not compared",
         ),
     ]);
@@ -68,8 +69,8 @@ fn count_benchmarks(report: &Report, marks: &Marks) -> Option<String> {
                 benchmarks.iter().filter(is_warned_of).count(),
                 "with warnings",
             ),
-            (report.gaps(&[Gap::Skipped]).count(), "skipped"),
-            (report.gaps(&[Gap::Failed]).count(), "failed"),
+            (report.warnings_of(Kind::Skipped).count(), "skipped"),
+            (report.warnings_of(Kind::Failed).count(), "failed"),
         ]);
         format!(
             "{} measured{others}.",

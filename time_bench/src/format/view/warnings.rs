@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::Hash;
 
 use crate::analysis::grouped;
-use crate::model::{Gap, Report, Row, Warning, ascending, id};
+use crate::model::{Kind, Report, Row, Warning, ascending, id};
 
 /// The rest are found by their marks.
 const MAX_LISTED: usize = 4;
@@ -37,7 +37,7 @@ pub(in crate::format) fn group(warnings: &[Warning]) -> Vec<Group> {
         });
         let benchmarks = alike.iter().filter_map(|w| Some((w.name.clone()?, w.step)));
         Group {
-            kind: alike[0].kind.clone(),
+            kind: alike[0].kind().to_owned(),
             message: with_ranges(&alike),
             benchmarks: distinct(benchmarks),
             places: distinct(places),
@@ -98,7 +98,7 @@ fn with_ranges(alike: &[&Warning]) -> String {
 impl fmt::Display for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // These have no row to carry a mark.
-        let listed = match [Gap::Failed.kind(), "skipped"].contains(&&*self.kind) {
+        let listed = match [Kind::Failed, Kind::Skipped].contains(&Kind::named(&self.kind)) {
             true => usize::MAX,
             false => MAX_LISTED,
         };

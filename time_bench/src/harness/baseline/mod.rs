@@ -12,7 +12,7 @@ use super::options::Options;
 use super::versus::{Target, Versus};
 use crate::analysis::gate::Gate;
 use crate::format::{Format, write_stderr};
-use crate::model::{Error, ErrorKind, Gap, Report, Verdict, Warning};
+use crate::model::{Error, ErrorKind, Kind, Report, Verdict, Warning};
 use crate::sys::signal::interrupted;
 use store::Store;
 
@@ -105,7 +105,7 @@ impl<'a> Baselines<'a> {
             Err(error) => {
                 let mut note = Report::new();
                 let message = format!("not compared with {title}: {error}");
-                note.warn(None, "baseline_unusable", &message);
+                note.warn(None, Kind::BaselineUnusable.name(), &message);
                 let cannot_judge =
                     |_| Err(Error::usage(format!("the gate cannot judge: {message}")));
                 (Some(note), gate.threshold.map_or(Ok(()), cannot_judge))
@@ -199,32 +199,33 @@ impl<'a> Baselines<'a> {
 
 /// The comparisons, without the two sides' rows or what the run's own report says already.
 fn changes_only(Report(both): Report, title: &str, is_named: bool) -> Report {
-    const OF_COMPARISONS: [&str; 5] = [
-        "method_differs",
-        "whole_processes",
-        "straddles_threshold",
-        "settings_differ",
-        "means_differ",
+    const OF_COMPARISONS: [Kind; 5] = [
+        Kind::MethodDiffers,
+        Kind::WholeProcesses,
+        Kind::StraddlesThreshold,
+        Kind::SettingsDiffer,
+        Kind::MeansDiffer,
     ];
     let mut changes = Report::new();
     changes.set_context("compared with", title);
     for warning in both.warnings {
         // A side that fails here is no failure of the run's own.
-        if let Some(gap) = warning.gap() {
+        if warning.kind.is_gap() {
             // A gate on the saved run must see what it could not look at.
-            let hides_change = is_named && !matches!(gap, Gap::Skipped | Gap::BaselineIncomplete);
+            let hides_change =
+                is_named && !matches!(warning.kind, Kind::Skipped | Kind::BaselineIncomplete);
             let kind = if hides_change {
-                Gap::NotCompared.kind()
+                Kind::NotCompared
             } else {
-                "baseline_unusable"
+                Kind::BaselineUnusable
             };
             let message = format!("not compared with {title}: {}", warning.message);
             changes.add_warnings([Warning {
-                kind: kind.into(),
+                kind,
                 message,
                 ..warning
             }]);
-        } else if OF_COMPARISONS.contains(&warning.kind()) {
+        } else if OF_COMPARISONS.contains(&warning.kind) {
             changes.add_warnings([warning]);
         }
     }
@@ -238,7 +239,7 @@ fn changes_only(Report(both): Report, title: &str, is_named: bool) -> Report {
             changes.add_warnings([Warning::about(
                 &found.name,
                 found.step,
-                "may_be_layout",
+                Kind::MayBeLayout,
                 message,
             )]);
         }

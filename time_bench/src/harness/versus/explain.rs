@@ -6,7 +6,7 @@ use crate::analysis::between::{NEW, OLD};
 use crate::analysis::instructions::{adopt_counts, adopt_pmu_counts, update_costs};
 use crate::harness::inspect::count;
 use crate::model::{
-    Comparison, Contents, Error, FunctionChange, Key, Profile, Report, Verdict, Warning,
+    Comparison, Contents, Error, FunctionChange, Key, Kind, Profile, Report, Verdict, Warning,
 };
 
 /// Shares out the change from one profile to another among functions, or says why it cannot.
@@ -42,7 +42,7 @@ pub(super) fn explain(
         };
         match attribute([old, new]) {
             Ok(functions) => comparison.functions = functions,
-            Err(why) => warnings.push(Warning::general("no_symbols", why)),
+            Err(why) => warnings.push(Warning::general(Kind::NoSymbols, why)),
         }
     }
     report.add_warnings(warnings);
@@ -51,5 +51,7 @@ pub(super) fn explain(
 
 fn stepped_profile<'a>(counted: &'a Contents, key: Key) -> Option<&'a Profile> {
     let row = counted.results.iter().find(|row| Key::of_row(row) == key)?;
-    row.instructions_per_op.and(row.profile.as_ref())
+    row.figures
+        .instructions_per_op
+        .and(row.raw.profile.as_ref())
 }

@@ -113,9 +113,9 @@ impl<'a> Contender<'a> {
 
     /// Gives a token turn to each arm of `stage` but those that have `played`.
     fn pass_over(&mut self, stage: &Stage, played: &[usize]) -> Result<(), Mishap> {
-        for (arm, (_, tempo)) in stage.arms.iter().enumerate() {
+        for (arm, (_, timings)) in stage.arms.iter().enumerate() {
             if !played.contains(&arm) {
-                self.take(arm, token_turn(&stage.plan, *tempo))?;
+                self.take(arm, token_turn(&stage.plan, *timings))?;
             }
         }
         Ok(())
@@ -240,11 +240,11 @@ fn play(
     for (new_arm, (name, _)) in new.arms.iter().enumerate() {
         if let Some(old_arm) = old.arms.iter().position(|(own, _)| own == name) {
             let remote = |side: usize, arm: usize| {
-                let tempo = bout.stages[side].arms[arm].1;
+                let timings = bout.stages[side].arms[arm].1;
                 Remote {
                     contender: &contenders[side],
                     arm,
-                    whole_ns: tempo.timed_ns / tempo.loops as f64,
+                    whole_ns: timings.timed_ns / timings.loops as f64,
                 }
             };
             remotes.push([remote(0, old_arm), remote(1, new_arm)]);
@@ -271,7 +271,7 @@ fn play(
 fn player<'a>(remote: &'a mut Remote, stage: &Stage) -> Player<'a> {
     Player {
         plan: stage.plan,
-        tempo: stage.arms[remote.arm].1,
+        timings: stage.arms[remote.arm].1,
         sampler: remote,
     }
 }

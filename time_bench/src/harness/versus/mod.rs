@@ -14,9 +14,9 @@ use super::keeper::Keeper;
 use super::program::{Arguments, Program};
 use super::progress::Progress;
 use crate::analysis::between::joined;
-use crate::analysis::gate::{Gate, SAME_BUILD, check_measured};
+use crate::analysis::gate::{Gate, check_measured};
 use crate::format::Format;
-use crate::model::{Error, ErrorKind, Gap, Report, Shard, Shards, Warning};
+use crate::model::{Error, ErrorKind, Kind, Report, Shard, Shards, Warning};
 use crate::sys::signal::{catch_interrupts, interrupted};
 pub use explain::Attribution;
 use job::Job;
@@ -84,7 +84,7 @@ impl Versus {
             return Err(Error::interrupted());
         }
         judged?;
-        if report.gaps(&[Gap::Failed]).next().is_some() {
+        if report.warnings_of(Kind::Failed).next().is_some() {
             return Err(Error::failed("a benchmark of the new build failed"));
         }
         check_measured(&report)
@@ -108,7 +108,7 @@ impl Versus {
             Err(error) if error.kind() == ErrorKind::Interrupted => {
                 report.add_warnings([Warning::cut_short()])
             }
-            Err(error) => report.warn(None, Gap::NotMeasured.kind(), error.to_string()),
+            Err(error) => report.warn(None, Kind::NotMeasured.name(), error.to_string()),
             Ok(()) => {}
         }
         Ok(report)
@@ -339,5 +339,5 @@ fn same_build(builds: &[Option<Build>; 2]) -> Option<Warning> {
     };
     let message = "both builds are the same file, so no change can show; if two checkouts share a \
         target folder, give each its own";
-    (place(&builds[0])? == place(&builds[1])?).then(|| Warning::general(SAME_BUILD, message))
+    (place(&builds[0])? == place(&builds[1])?).then(|| Warning::general(Kind::SameBuild, message))
 }

@@ -42,11 +42,12 @@ impl Survey {
         let bears = |record: &Record| {
             record.wall_ns.is_some() && !record.may_have_slept() && !record.has_helpers()
         };
-        let is_long =
-            |row: &Row| median(row.records.iter().map(|record| record.ns)) > Some(MIN_SLICED_NS);
-        self.rows(label)
-            .all(|row| row.cpus.is_none() && !row.waits && row.records.iter().all(bears))
-            && self.rows(label).any(is_long)
+        let is_long = |row: &Row| {
+            median(row.raw.records.iter().map(|record| record.ns)) > Some(MIN_SLICED_NS)
+        };
+        self.rows(label).all(|row| {
+            row.subject.cpus.is_none() && !row.subject.waits && row.raw.records.iter().all(bears)
+        }) && self.rows(label).any(is_long)
     }
 
     fn rows(&self, label: &str) -> impl Iterator<Item = &Row> {
@@ -61,7 +62,7 @@ impl Survey {
         let is_fixed = |row: &Row| {
             ["time", "samples"]
                 .iter()
-                .any(|key| row.settings.contains_key(*key))
+                .any(|key| row.subject.settings.contains_key(*key))
         };
         !self
             .contents

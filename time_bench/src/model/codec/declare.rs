@@ -2,7 +2,7 @@
 
 /// Declares a struct or an enum that implements `Serialize` and `Deserialize`.
 ///
-/// A field may be marked `#[encoded(default)]` or `#[encoded(sparse)]`; see [`Rule`](super::Rule).
+/// A field may be marked `#[encoded(default)]`, `sparse` or `flat`; see [`Rule`](super::Rule).
 /// After a struct's `derive`, `#[encoded(default)]` holds for each field without a mark. A unit or
 /// tuple variant may be followed by `as "key"`.
 macro_rules! encoded {
@@ -149,6 +149,9 @@ macro_rules! field_of {
     };
     (rule sparse $usual:ident) => {
         $crate::model::codec::Rule::Sparse
+    };
+    (rule flat $usual:ident) => {
+        $crate::model::codec::Rule::Flat
     };
     (blank required) => {
         $crate::model::codec::Value::blank()

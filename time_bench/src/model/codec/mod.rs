@@ -16,7 +16,7 @@ use std::time::Duration;
 pub(crate) use declare::{encoded, field_of, first_of, one_field};
 pub(crate) use read::{read, read_into};
 
-use super::CpuSet;
+use super::{CpuSet, Kind};
 
 /// What can be written, and read in place. [`encoded!`] implements it.
 pub(crate) trait Value {
@@ -58,6 +58,7 @@ pub(crate) enum Slot<'a> {
     Text(&'a mut String),
     Duration(&'a mut Duration),
     Cpus(&'a mut CpuSet),
+    Kind(&'a mut Kind),
     Optional(&'a mut dyn Container),
     List(&'a mut dyn Container),
     Pair([&'a mut dyn Value; 2]),
@@ -104,4 +105,6 @@ pub(crate) enum Rule {
     Default,
     /// From the input, and from the output if it is zero, false, `None` or empty.
     Sparse,
+    /// It is a struct, whose fields stand among those of its holder.
+    Flat,
 }

@@ -8,6 +8,7 @@ use serde_core::de::{
 use serde_core::{Deserialize, Deserializer};
 
 use super::{Container, Enum, Map, Rule, Shape, Slot, Value, Variants, View};
+use crate::model::Kind;
 
 pub(crate) fn read<'de, T: Value, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
     let mut value = T::blank();
@@ -29,14 +30,15 @@ pub(crate) fn read_into<'de, D: Deserializer<'de>>(
         Slot::Text(text) => *text = Deserialize::deserialize(from)?,
         Slot::Duration(duration) => *duration = Deserialize::deserialize(from)?,
         Slot::Cpus(cpus) => *cpus = Deserialize::deserialize(from)?,
+        Slot::Kind(kind) => *kind = Kind::named(&String::deserialize(from)?),
         Slot::Optional(option) => from.deserialize_option(OptionReader(option))?,
         Slot::List(list) => from.deserialize_seq(ListReader(list))?,
         Slot::Map(map) => from.deserialize_map(MapReader(map))?,
         Slot::Pair([first, second]) => {
-            from.deserialize_tuple(2, FieldReader(&PAIR, vec![first, second]))?
+            from.deserialize_tuple(2, FieldReader::of(&PAIR, vec![first, second]))?
         }
         Slot::Struct(shape, fields) => {
-            from.deserialize_struct(shape.name, shape.keys, FieldReader(shape, fields))?
+            from.deserialize_struct(shape.name, shape.keys, FieldReader::of(shape, fields))?
         }
         Slot::Enum(variants, value) => {
             from.deserialize_enum(variants.name, variants.keys, EnumReader(variants, value))?
@@ -126,19 +128,49 @@ impl<'de> Visitor<'de> for MapReader<'_> {
     }
 }
 
-struct FieldReader<'a>(&'static Shape, Vec<&'a mut dyn Value>);
+struct FieldReader<'a> {
+    name: &'static str,
+    keys: Vec<&'static str>,
+    rules: Vec<Rule>,
+    fields: Vec<&'a mut dyn Value>,
+}
+
+impl<'a> FieldReader<'a> {
+    fn of(shape: &Shape, fields: Vec<&'a mut dyn Value>) -> Self {
+        let mut reader = Self {
+            name: shape.name,
+            keys: Vec::with_capacity(fields.len()),
+            rules: Vec::with_capacity(fields.len()),
+            fields: Vec::with_capacity(fields.len()),
+        };
+        reader.add(shape, fields);
+        reader
+    }
+
+    fn add(&mut self, shape: &Shape, fields: Vec<&'a mut dyn Value>) {
+        for (index, field) in fields.into_iter().enumerate() {
+            if shape.rules[index] != Rule::Flat {
+                self.keys.push(shape.keys[index]);
+                self.rules.push(shape.rules[index]);
+                self.fields.push(field);
+            } else if let Slot::Struct(shape, fields) = field.slot() {
+                self.add(shape, fields);
+            }
+        }
+    }
+}
 
 impl<'de> Visitor<'de> for FieldReader<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "struct {}", self.0.name)
+        write!(f, "struct {}", self.name)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
-        for index in 0..self.1.len() {
-            let item = items.next_element_seed(InPlace(self.1[index]))?;
-            if item.is_none() && self.0.rules[index] == Rule::Required {
+        for index in 0..self.fields.len() {
+            let item = items.next_element_seed(InPlace(self.fields[index]))?;
+            if item.is_none() && self.rules[index] == Rule::Required {
                 return Err(Error::invalid_length(index, &self));
             }
         }
@@ -146,9 +178,9 @@ impl<'de> Visitor<'de> for FieldReader<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let Self(Shape { keys, rules, .. }, mut fields) = self;
+        let (keys, rules, mut fields) = (self.keys, self.rules, self.fields);
         let mut is_read = vec![false; keys.len()];
-        while let Some(index) = entries.next_key_seed(KeyReader(keys, Unknown::IsIgnored))? {
+        while let Some(index) = entries.next_key_seed(KeyReader(&keys, Unknown::IsIgnored))? {
             match is_read.get(index) {
                 None => _ = entries.next_value::<IgnoredAny>()?,
                 Some(true) => return Err(Error::duplicate_field(keys[index])),
@@ -184,13 +216,13 @@ impl<'de> Visitor<'de> for EnumReader<'_> {
         match (shape.keys, fields.as_mut_slice()) {
             ([], []) => variant.unit_variant(),
             ([], [inner]) => variant.newtype_variant_seed(InPlace(*inner)),
-            _ => variant.struct_variant(shape.keys, FieldReader(shape, fields)),
+            _ => variant.struct_variant(shape.keys, FieldReader::of(shape, fields)),
         }
     }
 }
 
 /// Gives the index of a field or a variant.
-struct KeyReader(&'static [&'static str], Unknown);
+struct KeyReader<'a>(&'a [&'static str], Unknown);
 
 /// What a key is that names none.
 enum Unknown {
@@ -199,7 +231,7 @@ enum Unknown {
     IsAnError,
 }
 
-impl<'de> DeserializeSeed<'de> for KeyReader {
+impl<'de> DeserializeSeed<'de> for KeyReader<'_> {
     type Value = usize;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<usize, D::Error> {
@@ -207,7 +239,7 @@ impl<'de> DeserializeSeed<'de> for KeyReader {
     }
 }
 
-impl Visitor<'_> for KeyReader {
+impl Visitor<'_> for KeyReader<'_> {
     type Value = usize;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -219,19 +251,7 @@ impl Visitor<'_> for KeyReader {
         match (keys.iter().position(|own| *own == key), unknown) {
             (Some(index), _) => Ok(index),
             (None, Unknown::IsIgnored) => Ok(keys.len()),
-            (None, Unknown::IsAnError) => Err(Error::unknown_variant(key, keys)),
-        }
-    }
-
-    // Binary formats give these two.
-    fn visit_bytes<E: Error>(self, key: &[u8]) -> Result<usize, E> {
-        self.visit_str(&String::from_utf8_lossy(key))
-    }
-
-    fn visit_u64<E: Error>(self, index: u64) -> Result<usize, E> {
-        match index < self.0.len() as u64 {
-            true => Ok(index as usize),
-            false => self.visit_str(&index.to_string()),
+            (None, Unknown::IsAnError) => Err(Error::custom(format!("unknown variant `{key}`"))),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Container, Map, Slot, Value, View};
-use crate::model::{CpuSet, Named};
+use crate::model::{CpuSet, Kind, Named};
 
 macro_rules! plain_values {
     ($($type:ty: $slot:ident, |$value:ident| $view:expr;)+) => {$(
@@ -45,6 +45,20 @@ impl Value for CpuSet {
 
     fn slot(&mut self) -> Slot<'_> {
         Slot::Cpus(self)
+    }
+}
+
+impl Value for Kind {
+    fn blank() -> Self {
+        Self::Failed
+    }
+
+    fn view(&self) -> View<'_> {
+        View::Text(self.name())
+    }
+
+    fn slot(&mut self) -> Slot<'_> {
+        Slot::Kind(self)
     }
 }
 

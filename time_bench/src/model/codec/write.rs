@@ -43,16 +43,36 @@ fn write_struct<S: Serializer>(
     shape: &Shape,
     fields: &[&dyn Value],
 ) -> Result<S::Ok, S::Error> {
-    let is_left_out = |index: usize| shape.rules[index] == Rule::Sparse && is_zero(fields[index]);
-    let written = (0..fields.len()).filter(|&index| !is_left_out(index));
+    let mut entries = Vec::new();
+    list_entries(shape, fields, &mut entries);
+    let written = entries.iter().filter(|entry| entry.1.is_some());
     let mut whole = to.serialize_struct(shape.name, written.count())?;
-    for (index, key) in shape.keys.iter().enumerate() {
-        match is_left_out(index) {
-            true => whole.skip_field(key)?,
-            false => whole.serialize_field(key, fields[index])?,
+    for (key, value) in entries {
+        match value {
+            Some(value) => whole.serialize_field(key, value)?,
+            None => whole.skip_field(key)?,
         }
     }
     whole.end()
+}
+
+/// Each key, with its value unless that is left out.
+fn list_entries<'a>(
+    shape: &Shape,
+    fields: &[&'a dyn Value],
+    entries: &mut Vec<(&'static str, Option<&'a dyn Value>)>,
+) {
+    for (index, &field) in fields.iter().enumerate() {
+        let (key, rule) = (shape.keys[index], shape.rules[index]);
+        if rule == Rule::Flat
+            && let View::Struct(shape, fields) = field.view()
+        {
+            list_entries(shape, &fields, entries);
+        } else {
+            let is_left_out = rule == Rule::Sparse && is_zero(field);
+            entries.push((key, (!is_left_out).then_some(field)));
+        }
+    }
 }
 
 fn is_zero(value: &dyn Value) -> bool {

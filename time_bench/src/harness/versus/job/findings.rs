@@ -3,13 +3,10 @@
 use std::collections::HashSet;
 
 use super::Job;
+use crate::analysis::analyse;
 use crate::analysis::between::{compare_runs, shared_roles};
 use crate::analysis::concurrent::average_cost;
-use crate::analysis::pool::merge;
 use crate::model::{Cost, Design, Key, Report};
-
-/// About one process's surroundings. Turns cancel them, and the interval covers the rest.
-const CANCELLED_KINDS: [&str; 4] = ["disturbed_core", "migrated", "outlier", "preempted"];
 
 impl Job {
     /// One side's pairs as one run. Rows that no pair has come from the survey.
@@ -25,12 +22,14 @@ impl Job {
         rest.results
             .retain(|row| !known.contains(&Key::of_row(row)));
         rest.comparisons.clear();
-        if self.live.is_some() {
-            rest.warnings
-                .retain(|warning| !CANCELLED_KINDS.contains(&warning.kind()));
-        }
         rest.warnings.extend(self.warnings[side].iter().cloned());
-        merge(paired().cloned().chain([rest]).map(Report))
+        analyse(
+            paired()
+                .cloned()
+                .chain([rest])
+                .map(|run| Report(run).into())
+                .collect(),
+        )
     }
 
     pub(super) fn compared(&self, rows: usize) -> Report {

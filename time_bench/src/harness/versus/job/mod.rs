@@ -11,7 +11,7 @@ use super::{Programs, Versus};
 use crate::analysis::between::shared_roles;
 use crate::analysis::missing::not_compared_warning;
 use crate::harness::program::{Launch, NOT_FOUND};
-use crate::model::{Contents, Error, Gap, Key, Warning};
+use crate::model::{Contents, Error, Key, Kind, Warning};
 use crate::run::protocol::{Manner, Outcome, Stage, Trim};
 use crate::schedule::stopping::{MIN_PAIRS, is_settled, is_suspect, next_look};
 use crate::stats::unpaired::processes_needed;
@@ -201,9 +201,14 @@ impl Job {
         let rows = self.surveys[1]
             .iter()
             .flat_map(|survey| &survey.contents.results);
-        self.warnings[1].extend(
-            rows.map(|row| Warning::about(&row.name, row.step, "whole_processes", &message)),
-        );
+        self.warnings[1].extend(rows.map(|row| {
+            Warning::about(
+                &row.subject.name,
+                row.subject.step,
+                Kind::WholeProcesses,
+                &message,
+            )
+        }));
         self.live = None;
         self.start_over();
     }
@@ -295,16 +300,18 @@ impl Job {
     fn measured(&mut self, side: usize, outcome: Outcome) -> Option<Contents> {
         let (gap, cause) = match outcome {
             Outcome::Measured(contents) => return Some(*contents),
-            Outcome::Skipped(cause) => (Gap::Skipped, cause),
-            Outcome::Failed(cause) => (Gap::Failed, cause),
-            Outcome::NotFound => (Gap::NotMeasured, NOT_FOUND.to_owned()),
+            Outcome::Skipped(cause) => (Kind::Skipped, cause),
+            Outcome::Failed(cause) => (Kind::Failed, cause),
+            Outcome::NotFound => (Kind::NotMeasured, NOT_FOUND.to_owned()),
         };
-        self.warnings[side].push(Warning::about(&self.id, 0, gap.kind(), cause));
+        self.warnings[side].push(Warning::about(&self.id, 0, gap.clone(), cause));
         let old_rows = self.surveys[0]
             .iter()
             .flat_map(|survey| &survey.contents.results);
-        if side == 1 && gap == Gap::Skipped {
-            self.warnings[1].extend(old_rows.map(|row| not_compared_warning(&row.name, row.step)));
+        if side == 1 && gap == Kind::Skipped {
+            self.warnings[1].extend(
+                old_rows.map(|row| not_compared_warning(&row.subject.name, row.subject.step)),
+            );
         }
         self.is_closed = true;
         None

@@ -162,7 +162,7 @@ impl Job {
             contents.results.retain(|row| {
                 let label = Key::of_row(row).run().label();
                 let is_staged = survey.stages.iter().any(|stage| stage.label == label);
-                !is_staged || row.records.iter().any(|record| record.turn.is_some())
+                !is_staged || row.raw.records.iter().any(|record| record.turn.is_some())
             });
         }
         self.sliced_shares.extend(sliced_share);
@@ -172,7 +172,7 @@ impl Job {
     pub(super) fn keep(&mut self, mut pair: [Contents; 2], layout: Option<usize>) {
         for contents in &mut pair {
             // The survey has said the rest, from a run long enough to tell.
-            contents.warnings.retain(|warning| warning.gap().is_some());
+            contents.warnings.retain(|warning| warning.kind.is_gap());
             contents.comparisons.clear();
             contents
                 .results
@@ -180,12 +180,10 @@ impl Job {
             for row in &mut contents.results {
                 if self.live.is_none() && self.manner != WHOLE {
                     // The first release takes the brief time for a setting of the user's.
-                    row.settings.remove("time");
+                    row.subject.settings.remove("time");
                 }
-                row.assign_to(self.pairs.len() as u32);
-                for record in &mut row.records {
-                    record.layout = layout.map(|layout| layout as u32);
-                }
+                row.raw
+                    .assign_to(self.pairs.len() as u32, layout.map(|layout| layout as u32));
             }
         }
         self.pairs.push(pair);
@@ -198,7 +196,7 @@ fn waits_in_slices(pair: &[Contents; 2]) -> bool {
         let sliced = || {
             side.results
                 .iter()
-                .flat_map(|row| &row.records)
+                .flat_map(|row| &row.raw.records)
                 .filter(|record| record.slices > 0)
         };
         sliced().filter(|record| record.slept()).count() * 2 > sliced().count()

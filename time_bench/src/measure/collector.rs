@@ -1,18 +1,17 @@
-//! The samples of one thread, gathered into rows.
+//! The samples of one thread, gathered into a series for the whole and one for each phase.
 
 use super::readings::Readings;
 use super::recorder::Recorder;
 use super::sampler::{Call, Purpose, Timing};
-use crate::model::{Conditions, Error, LatencySample, LoopResult, Record, Row, SortedMap};
+use crate::model::{Conditions, Error, LatencySample, LoopResult, Record, Series, SortedMap};
 use crate::sys::affinity::any_thread_is_confined;
 
 #[derive(Debug)]
-pub(super) struct Series {
-    /// What every row starts from.
-    template: Row,
-    rows: Vec<Row>,
+pub(super) struct Collector {
+    /// What every series starts from.
+    template: Series,
+    series: Vec<Series>,
     samples: u32,
-    loops: u64,
     amounts_vary: bool,
     awaits: bool,
     samples_by_cpu: SortedMap<usize, usize>,
@@ -21,23 +20,22 @@ pub(super) struct Series {
     latency_calls: u32,
 }
 
-/// The rows of one worker or arm, and the conditions that they were measured under.
+/// The series of one worker or arm, and the conditions that they were measured under.
 #[derive(Debug)]
 pub(crate) struct Harvest {
-    pub rows: Vec<Row>,
+    pub series: Vec<Series>,
     pub conditions: Conditions,
     pub latencies: Vec<LatencySample>,
     /// For each sample, a worker's timed spans.
     pub(super) windows: Vec<Vec<(u64, u64)>>,
 }
 
-impl Series {
-    pub fn new(template: Row) -> Self {
+impl Collector {
+    pub fn new(template: Series) -> Self {
         Self {
             template,
-            rows: Vec::new(),
+            series: Vec::new(),
             samples: 0,
-            loops: 0,
             amounts_vary: false,
             awaits: false,
             samples_by_cpu: SortedMap::new(),
@@ -69,21 +67,23 @@ impl Series {
             Purpose::FirstRound | Purpose::Measure => self.push(call, readings),
         }
         Ok(Timing {
-            parts: self.rows.len(),
+            parts: self.series.len(),
             ..timing
         })
     }
 
     /// Drops the first `samples`, and numbers the rest from 0.
     pub fn discard(&mut self, samples: u32) {
-        for row in &mut self.rows {
-            row.records.retain(|record| record.sample >= samples);
-            row.records
+        for series in &mut self.series {
+            series.raw.records.retain(|record| record.sample >= samples);
+            series
+                .raw
+                .records
                 .iter_mut()
                 .for_each(|record| record.sample -= samples);
         }
-        self.rows
-            .retain(|row| !row.records.is_empty() || row.first_round.is_some());
+        self.series
+            .retain(|series| !series.raw.records.is_empty() || series.raw.first_round.is_some());
         self.windows.drain(..samples as usize);
         self.samples -= samples;
     }
@@ -105,29 +105,37 @@ impl Series {
         let sample = self.samples;
         self.awaits |= taken.awaits;
         for entry in taken.entries {
-            let index = self.row_of(entry.phase);
-            let row = &mut self.rows[index];
+            let index = self.place_of(entry.phase);
+            let series = &mut self.series[index];
             let amount = |set: Option<u64>, usual| set.or(usual).filter(|&amount| amount > 0);
             let amounts = (
-                amount(entry.bytes, self.template.bytes),
-                amount(entry.elements, self.template.elements),
+                amount(entry.bytes, self.template.subject.bytes),
+                amount(entry.elements, self.template.subject.elements),
             );
-            if row.records.is_empty() {
-                (row.bytes, row.elements) = amounts;
-            } else if (row.bytes, row.elements) != amounts {
-                (row.bytes, row.elements, self.amounts_vary) = (None, None, true);
+            if series.raw.records.is_empty() {
+                (series.subject.bytes, series.subject.elements) = amounts;
+            } else if (series.subject.bytes, series.subject.elements) != amounts {
+                (
+                    series.subject.bytes,
+                    series.subject.elements,
+                    self.amounts_vary,
+                ) = (None, None, true);
             }
             match call.purpose {
-                Purpose::Measure => row.records.push(Record {
+                Purpose::Measure => series.raw.records.push(Record {
                     sample,
                     turn: call.turn,
+                    missing_ops: match series.subject.phase {
+                        None => call.loops.saturating_sub(entry.record.ops),
+                        Some(_) => 0,
+                    },
                     ..entry.record
                 }),
-                _ => row.first_round = Some(entry.record),
+                _ => series.raw.first_round = Some(entry.record),
             }
         }
         if call.purpose == Purpose::Measure {
-            (self.samples, self.loops) = (sample + 1, call.loops);
+            self.samples += 1;
             self.windows.push(taken.windows);
             *self.samples_by_cpu.or_insert(taken.cpu, 0) += 1;
         }
@@ -138,36 +146,39 @@ impl Series {
             .samples_by_cpu
             .iter()
             .max_by_key(|(_, samples)| *samples);
-        for row in &mut self.rows {
-            row.cpu = row.cpu.or(usual_cpu.map(|(cpu, _)| *cpu));
-            row.waits |= self.awaits && often_slept(&row.records);
+        for series in &mut self.series {
+            series.subject.cpu = series.subject.cpu.or(usual_cpu.map(|(cpu, _)| *cpu));
+            series.subject.waits |= self.awaits && often_slept(&series.raw.records);
         }
         let has_helpers = self
-            .rows
+            .series
             .iter()
-            .flat_map(|row| &row.records)
+            .flat_map(|series| &series.raw.records)
             .any(Record::has_helpers);
         let conditions = Conditions {
-            samples: self.samples as usize,
+            times_singly: !self.latencies.is_empty(),
             amounts_vary: self.amounts_vary,
             confines_threads: has_helpers && any_thread_is_confined(),
-            ..recorder.conditions(self.loops)
+            ..recorder.conditions()
         };
         Harvest {
-            rows: self.rows,
+            series: self.series,
             conditions,
             latencies: self.latencies,
             windows: self.windows,
         }
     }
 
-    fn row_of(&mut self, phase: Option<String>) -> usize {
-        (self.rows.iter().position(|row| row.phase == phase)).unwrap_or_else(|| {
-            self.rows.push(Row {
-                phase,
-                ..self.template.clone()
-            });
-            self.rows.len() - 1
+    fn place_of(&mut self, phase: Option<String>) -> usize {
+        (self
+            .series
+            .iter()
+            .position(|series| series.subject.phase == phase))
+        .unwrap_or_else(|| {
+            let mut series = self.template.clone();
+            series.subject.phase = phase;
+            self.series.push(series);
+            self.series.len() - 1
         })
     }
 }
