@@ -1,64 +1,72 @@
-//! `versus`, mostly on scripted builds, so that no verdict depends on the clock.
+//! `versus`, mostly on builds of `examples/scripted.rs`, so that no verdict depends on the clock.
 
 mod common;
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
+use std::path::Path;
 
-use common::{EXE, Folder, saved_run};
-use time_bench::{Report, Verdict};
+use common::{EXE, Folder, Ran};
+use serde_json::Value;
+use time_bench::Verdict;
 
-/// A build that lists `costs`, and reports those that have one. The others crash.
-fn build(folder: &Folder, side: &str, costs: &[(&str, Option<f64>)]) {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scripted_build.sh");
-    symlink(script, folder.path(side)).unwrap();
-    let list: String = costs
-        .iter()
-        .map(|(name, _)| format!("{name}: benchmark\n"))
-        .collect();
-    folder.write(&format!("{side}.list"), list);
-    for &(name, ns) in costs {
-        if let Some(ns) = ns {
-            folder.write(&format!("{side}.{name}"), saved_run(&[(name, ns)], 1));
-        }
+/// Two builds, each with a script such as `a=100,b=crash`.
+fn builds(old: &str, new: &str) -> Folder {
+    let example = Path::new(EXE).with_file_name("examples/scripted");
+    assert!(
+        example.exists(),
+        "build it with `cargo build --examples`, as a plain `cargo test` does"
+    );
+    let folder = Folder::new();
+    for (side, script) in [("old", old), ("new", new)] {
+        symlink(&example, folder.path(side)).unwrap();
+        folder.write(&format!("{side}.script"), script);
     }
+    folder
 }
 
-fn builds(old: &[(&str, Option<f64>)], new: &[(&str, Option<f64>)]) -> Folder {
-    let folder = Folder::new();
-    build(&folder, "old", old);
-    build(&folder, "new", new);
-    folder
+/// With enough processes for a verdict, and no more.
+fn versus(folder: &Folder, line: &str) -> Ran {
+    folder.run(&format!("versus {line} --processes 4 --time 1ms"))
 }
 
 #[test]
 fn the_builds_take_turns_and_a_regression_fails_the_gate() {
-    let folder = builds(&[("a b", Some(100.0))], &[("a b", Some(103.0))]);
-    let ran = folder.run("versus old new --processes 4 --fail-above 2% --save both.json");
+    let folder = builds("a b=100", "a b=103");
+    let ran = versus(&folder, "old new --fail-above 2% --save both.json");
     assert!(
         ran.code == 1 && ran.stderr.contains("slower by more than 2%: a b"),
         "{}",
         ran.stderr
     );
-    let order = std::fs::read_to_string(folder.path("order")).unwrap();
-    assert_eq!(order.replace('\n', " "), "old new new old old new new old ");
 
-    let saved = Report::load(folder.path("both.json")).unwrap();
-    assert_eq!(saved.comparisons()[0].verdict(), Verdict::Slower);
-    assert_eq!(saved.results()[1].records().len(), 4);
-    assert_eq!(folder.run("versus old new --fail-above 5%").code, 0);
-    assert_eq!(
-        folder
-            .run("versus old new --fail-above 5% --processes 2")
-            .code,
-        2
-    );
+    let saved = std::fs::read_to_string(folder.path("both.json")).unwrap();
+    let saved: Value = serde_json::from_str(&saved).unwrap();
+    assert_eq!(saved["comparisons"][0]["verdict"], "slower");
+    assert_eq!(saved["comparisons"][0]["design"], "turns");
+    for side in [0, 1] {
+        let mut processes = BTreeSet::new();
+        for record in saved["results"][side]["records"].as_array().unwrap() {
+            processes.insert(record["process"].as_u64().unwrap_or(0));
+        }
+        assert_eq!(processes.len(), 4);
+    }
+}
+
+#[test]
+fn a_smaller_change_passes_the_gate_but_too_few_processes_do_not() {
+    let folder = builds("a=100", "a=103");
+    let line = "versus old new --fail-above 5% --time 1ms --output json";
+    let until_settled = folder.run(line);
+    let verdict = until_settled.report().comparisons()[0].verdict();
+    assert_eq!((until_settled.code, verdict), (0, Verdict::Slower));
+    assert_eq!(folder.run(&format!("{line} --processes 2")).code, 2);
 }
 
 #[test]
 fn added_and_removed_benchmarks_are_listed() {
-    let [kept, gone, fresh] = ["kept", "gone", "fresh"].map(|name| (name, Some(1.0)));
-    let ran =
-        builds(&[gone, kept], &[kept, fresh]).run("versus old new --fail-above 1% --output json");
+    let folder = builds("gone=100,kept=100", "kept=100,fresh=100");
+    let ran = versus(&folder, "old new --fail-above 1% --output json");
     let report = ran.report();
     assert_eq!((ran.code, report.comparisons().len()), (0, 1));
     assert_eq!([report.added(), report.removed()], [["fresh"], ["gone"]]);
@@ -66,28 +74,26 @@ fn added_and_removed_benchmarks_are_listed() {
 
 #[test]
 fn a_crash_in_the_new_build_never_passes() {
-    let folder = builds(
-        &[("a", Some(1.0)), ("b", Some(1.0))],
-        &[("a", None), ("b", Some(1.0))],
-    );
-    let ran = folder.run("versus old new --output json");
+    let folder = builds("a=100,b=100", "a=crash,b=100");
+    let ran = versus(&folder, "old new --output json");
     assert_eq!((ran.code, ran.report().comparisons()[0].name()), (1, "b"));
-    assert_eq!(folder.run("versus old new --fail-above 1%").code, 2);
-    assert_eq!(folder.run("versus new old --fail-above 1%").code, 0);
+    assert_eq!(versus(&folder, "old new --fail-above 1%").code, 2);
+    assert_eq!(versus(&folder, "new old --fail-above 1%").code, 0);
 }
 
 #[test]
 fn what_cannot_be_compared_is_refused() {
-    let folder = builds(&[("a", Some(1.0))], &[("b", Some(1.0))]);
-    build(&folder, "mute", &[]);
-    folder.run("versus old new").refused("in common");
-    folder
-        .run("versus absent new")
-        .refused("absent: No such file");
-    folder.run("versus old mute").refused("time_bench::main");
-    folder
-        .run("versus old old --save absent/run.json")
-        .refused("cannot save");
+    let folder = builds("a=100", "b=100");
+    versus(&folder, "old new").refused("in common");
+    versus(&folder, "absent new").refused("absent: No such file");
+    versus(&folder, "old old --save absent/run.json").refused("cannot save");
+}
+
+#[test]
+fn a_program_that_does_not_use_the_library_is_refused() {
+    let folder = builds("a=100", "a=100");
+    versus(&folder, "old /bin/true").refused("time_bench::main");
+    versus(&folder, "/bin/true new").refused("time_bench::main");
 }
 
 #[test]
@@ -110,6 +116,6 @@ fn real_binaries_get_the_filters_and_flags() {
         4 * 6 * 50
     );
     folder
-        .run("versus real real --cpus 1023")
+        .run("versus real real --cpus 1023 --time 1ms")
         .refused("the allowed CPUs are");
 }
