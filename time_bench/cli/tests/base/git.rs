@@ -35,7 +35,7 @@ fn uncommitted_work_fails_the_gate_and_stays_untouched() {
     project.cost(".", "100 + extra::MORE");
 
     let before = state(&project);
-    let ran = project.quickly("--fail-above 2%");
+    let ran = project.quickly("--processes 4 --fail-above 2%");
     ran.exits(1).saw("cost", &["100"], &["110"]);
     ran.saw("data", &["committed"], &["staged"]);
     ran.says(&project.git("rev-parse --short=12 HEAD"));

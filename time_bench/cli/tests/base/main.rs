@@ -1,9 +1,10 @@
-//! `versus --base`, on small repositories whose bench targets are stand-ins.
+//! `versus --base`, on small repositories whose bench targets have made-up costs.
 
 mod action;
 mod cache;
 mod cargo;
 mod git;
 mod layouts;
+mod prebuilt;
 mod project;
 mod targets;

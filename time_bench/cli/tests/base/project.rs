@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use crate::prebuilt;
+
 pub const STAND_IN: &str = include_str!("stand_in.rs");
 pub const SPEED: &str = "[[bench]]\nname = 'speed'\nharness = false\n";
 
@@ -17,6 +19,7 @@ pub struct Project {
 
 pub struct Ran {
     pub code: Option<i32>,
+    pub stdout: String,
     /// Both streams, since facts and notes may be in either.
     pub said: String,
     /// What each process of the stand-in logged.
@@ -24,7 +27,8 @@ pub struct Ran {
 }
 
 impl Project {
-    /// A repository with no files, beside a package that is called time_bench.
+    /// A repository with no files, beside an empty package that is called time_bench. The real
+    /// library comes from [`prebuilt`].
     pub fn empty() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let outside = folder.path().canonicalize().unwrap().join("it's \"é\" $x");
@@ -87,6 +91,10 @@ impl Project {
                 command.env_remove(name);
             }
         }
+        // The toolchain's own folder first, since rustup's proxies add a tenth to the tests' time.
+        let mut path = vec![Path::new(env!("CARGO")).parent().unwrap().to_owned()];
+        path.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+        command.env("PATH", std::env::join_paths(path).unwrap());
         command.current_dir(&self.root);
         command.env("GIT_CONFIG_GLOBAL", "/dev/null");
         command.env("GIT_CEILING_DIRECTORIES", &self.outside);
@@ -113,10 +121,21 @@ impl Project {
         self.git("commit --quiet --message=step");
     }
 
-    pub fn versus_command(&self, flags: &str) -> Command {
+    /// A program that builds and runs bench targets, which start a fresh log.
+    pub fn measuring_command(&self, program: &str) -> Command {
         fs::write(self.outside.join("log"), "").unwrap();
-        let mut command = self.command(env!("CARGO_BIN_EXE_time_bench"));
-        command.args(["versus", "--output=json"]);
+        let mut command = self.command(program);
+        prebuilt::add_to_search_paths(&mut command);
+        command
+    }
+
+    pub fn versus_command(&self, flags: &str) -> Command {
+        let mut command = self.measuring_command(env!("CARGO_BIN_EXE_time_bench"));
+        command.args(["versus", "--output=json", "--time=1ms"]);
+        if !flags.contains("--processes") {
+            // Too few for a verdict, which most tests do not need.
+            command.arg("--processes=2");
+        }
         command.args(flags.split_whitespace());
         command
     }
@@ -149,10 +168,18 @@ impl Project {
         }
         Ran {
             code: output.status.code(),
+            stdout: String::from_utf8(output.stdout.clone()).unwrap(),
             said: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
             log,
         }
     }
+}
+
+/// The stand-in, with `statement` at the start of its `main`.
+pub fn stand_in_with(statement: &str) -> String {
+    let start = "fn main() -> ExitCode {";
+    assert!(STAND_IN.contains(start));
+    STAND_IN.replace(start, &format!("{start} {statement}"))
 }
 
 pub fn succeed(command: &mut Command) -> String {
