@@ -49,11 +49,13 @@ impl Project<'_> {
     }
 
     /// The packages' dependencies, one a line in `format`.
-    fn tree(&self, format: &str) -> Command {
+    fn tree(&self, format: &str) -> Result<Command, Error> {
         let mut command = self.command("tree");
         command.args(["--edges=normal,dev", "--prefix=none", "--color=never"]);
         command.args(["--format", format]);
-        command
+        // Cargo remembers what rustc told it about itself, but only until the wrapper changes.
+        self.cargo.add_our_flags(&mut command, &self.folder)?;
+        Ok(command)
     }
 }
 
@@ -162,7 +164,7 @@ impl<'a> Side<'a> {
 
     /// `cargo metadata` would give the features for a build of the whole workspace.
     fn enabled_features(&self) -> Result<Features, Error> {
-        let mut command = self.project.tree("{f} {p}");
+        let mut command = self.project.tree("{f} {p}")?;
         command.arg("--depth=1");
         command.args(self.project.cargo.args.feature_flags());
         for package in &self.packages {
@@ -179,7 +181,7 @@ impl<'a> Side<'a> {
         if direct.any(|dependency| LIBRARIES.contains(&dependency.name.as_str())) {
             return Ok(true);
         }
-        let mut command = self.project.tree("{p}");
+        let mut command = self.project.tree("{p}")?;
         command.arg(self.package_flag(&package.name));
         let tree = self.project.run(&mut command, Stderr::Keep)?.text();
         let mut names = tree.lines().filter_map(|line| line.split(' ').next());
