@@ -139,10 +139,21 @@ fn library_path(
     }
     // Cargo reports its scripts in the order in which they end.
     folders.sort();
-    folders.extend(executable.ancestors().skip(1).take(2).map(Path::to_owned));
+    folders.extend(output_folders(executable));
     folders.push(cargo.standard_library_folder()?);
     if let Some(inherited) = env::var_os(LIBRARY_PATH).filter(|list| !list.is_empty()) {
         folders.extend(env::split_paths(&inherited));
     }
     env::join_paths(folders).at(executable)
+}
+
+/// The profile's folder, where cargo puts shared libraries, and the executable's own. That is
+/// `PROFILE/deps` or, in cargo's newer layout, `PROFILE/build/PACKAGE/HASH/out`.
+fn output_folders(executable: &Path) -> Vec<PathBuf> {
+    let Some(own) = executable.parent() else {
+        return Vec::new();
+    };
+    let depth = if own.ends_with("out") { 4 } else { 1 };
+    let profile = own.ancestors().nth(depth).unwrap_or(own);
+    vec![profile.to_owned(), own.to_owned()]
 }

@@ -3,6 +3,7 @@
 mod action;
 mod cache;
 mod cargo;
+mod folders;
 mod git;
 mod layouts;
 mod prebuilt;
