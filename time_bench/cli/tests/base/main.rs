@@ -3,6 +3,7 @@
 mod action;
 mod cache;
 mod cargo;
+mod cargo_bench;
 mod folders;
 mod git;
 mod layouts;
