@@ -41,3 +41,8 @@ fn two_targets_compare_gate_and_save(folders: Folders) {
 fn it_works_with_one_shared_folder() {
     two_targets_compare_gate_and_save(Folders::Shared);
 }
+
+#[test]
+fn it_works_with_a_folder_for_each_unit() {
+    two_targets_compare_gate_and_save(Folders::PerUnit);
+}
