@@ -58,6 +58,7 @@ pub use sys::signal::{catch_interrupts, interrupted};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::analysis::gate::{Gate, check_measured};
+    pub use crate::analysis::mismatch::check_poolable;
     pub use crate::analysis::missing::note_missing_shards;
     #[cfg(feature = "html")]
     pub use crate::format::html::html_page;
@@ -65,10 +66,9 @@ pub mod internal {
     pub use crate::format::kernel::KernelLog;
     pub use crate::format::number::{exact, share, time};
     pub use crate::format::{plain, write_stderr, write_stdout};
-    pub use crate::harness::versus::{Attribution, Target, Versus};
     pub use crate::harness::{
-        Arguments, Build, Dialect, Layouts, OpenSuite, Progress, exit_code, interruption, list,
-        percentage, profile, run_as_command, timeout,
+        Arguments, Attribution, Build, Dialect, Effort, Layouts, OpenSuite, Target, Versus,
+        exit_code, interruption, list, percentage, profile, run_as_command, timeout,
     };
     pub use crate::model::{FunctionChange, Profile, Shard, Site};
     pub use crate::sys::exit::at_end;

@@ -11,10 +11,14 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use rustix::fs::FlockOperation;
 use time_bench::{Bench, CpuSet, Error, LoopResult, Recorder, Report, Suite};
 
 fn main() -> ExitCode {
     print!("text with no newline");
+    if std::env::var_os("SERVES").is_some() {
+        serve_on_a_thread();
+    }
     time_bench::main(|suite| {
         if let Ok(ms) = std::env::var("START_UP_MS") {
             std::thread::sleep(Duration::from_millis(ms.parse().unwrap()));
@@ -65,6 +69,24 @@ fn log(file: &str, line: impl std::fmt::Display) {
         .open(file)
         .unwrap();
     file.write_all(format!("{line}\n").as_bytes()).unwrap();
+}
+
+/// Stands for a server whose port only one live process gets. Any other talks to that one's.
+fn serve_on_a_thread() {
+    let server = std::thread::spawn(|| {
+        let port = File::create("port").unwrap();
+        rustix::fs::flock(&port, FlockOperation::NonBlockingLockExclusive).unwrap();
+        std::mem::forget(port);
+    });
+    while !server.is_finished() {
+        std::thread::yield_now();
+    }
+}
+
+/// Which process of its side this is to come here, from 1.
+fn count_this_process() -> std::io::Result<u64> {
+    log(&format!("{}.count", side()), "");
+    Ok(fs::metadata(format!("{}.count", side()))?.len())
 }
 
 fn kinds(suite: &mut Suite) {
@@ -123,8 +145,8 @@ fn kinds(suite: &mut Suite) {
         })
     });
     suite.add(Bench::new("long").loops(1), |bench| {
-        let work =
-            || (0..black_box(1_000_000)).fold(3_u64, |x, i| black_box(x.wrapping_mul(x) ^ i));
+        // A busy sibling thread hardly slows this, so it never looks like an operation that polls.
+        let work = || (0..black_box(300_000)).for_each(|_| std::hint::spin_loop());
         bench.run(|rec| rec.iter(work))
     });
     suite.add(Bench::new("polls").loops(1), |bench| {
@@ -136,12 +158,19 @@ fn kinds(suite: &mut Suite) {
     });
     suite.add(Bench::new("sometimes"), |bench| {
         // Every fourth process of the new build is slow.
-        log(&format!("{}.count", side()), "");
-        let processes = fs::metadata(format!("{}.count", side()))?.len();
+        let processes = count_this_process()?;
         bench.run(costing(by_side(
             1000,
             if processes % 4 == 0 { 2250 } else { 1000 },
         )))
+    });
+    suite.add(Bench::new("reads"), |bench| {
+        let bytes = std::io::read_to_string(std::io::stdin())?.len();
+        bench.run(costing(by_side(1000, 1000 + bytes as u64)))
+    });
+    suite.add(Bench::new("own_bench"), |bench| {
+        drop(bench);
+        plain(Bench::new("own_bench").time(Duration::from_millis(1)))
     });
     suite.add(Bench::new("rarely"), |bench| {
         let mut calls = 0;
@@ -200,6 +229,21 @@ fn endings(suite: &mut Suite) {
             std::process::exit(0);
         }
         plain(bench)
+    });
+    // The first process of each build runs alone, so the second is in a pair.
+    suite.add(Bench::new("paired/crashes").loops(1), |bench| {
+        let crashes = by_side(false, count_this_process()? == 2);
+        let work = || match crashes {
+            true => std::process::abort(),
+            false => (0..black_box(300_000)).for_each(|_| std::hint::spin_loop()),
+        };
+        bench.run(|rec| rec.iter(work))
+    });
+    suite.add(Bench::new("paired/hangs"), |bench| {
+        match by_side(false, count_this_process()? == 2) {
+            true => bench.run(|_| spin_for_ever()),
+            false => plain(bench),
+        }
     });
     suite.add(Bench::new("end/leaves"), |bench| {
         // It holds stdout until the test has seen the command end.

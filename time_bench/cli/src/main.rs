@@ -15,7 +15,8 @@ use std::process::ExitCode;
 use args::{Cli, Listing, Subcommand, Verdicts};
 use clap::Parser;
 use time_bench::internal::{
-    check_measured, exit_code, list, note_missing_shards, run_as_command, write_stdout,
+    check_measured, check_poolable, exit_code, list, note_missing_shards, run_as_command,
+    write_stdout,
 };
 use time_bench::{Error, Report};
 
@@ -54,6 +55,7 @@ fn show(files: &[PathBuf], verdicts: &Verdicts) -> Result<(), Error> {
             false => reports.push(report),
         }
     }
+    check_poolable(&reports)?;
     let mut pooled = Report::pool(reports);
     for file in repeated {
         pooled.warn(

@@ -1,6 +1,6 @@
 //! `time_bench versus`: from its flags to the builds that the library compares.
 
-use time_bench::internal::{Arguments, Build, Target, Versus};
+use time_bench::internal::{Arguments, Build, Effort, Target, Versus};
 use time_bench::{Error, Report};
 
 use crate::args::{VersusArgs, selecting};
@@ -14,7 +14,16 @@ pub fn run(args: &VersusArgs) -> Result<(), Error> {
             "not controlled, so a change of a few percent may be the linker's; --base controls it";
         preface.set_context("layout", layout);
         let name = String::new();
-        return compare(args, vec![Target { name, builds }], &args.filters, preface);
+        return compare(
+            args,
+            vec![Target {
+                name,
+                builds,
+                only: None,
+            }],
+            &args.filters,
+            preface,
+        );
     }
 
     args.save
@@ -39,29 +48,32 @@ pub fn run(args: &VersusArgs) -> Result<(), Error> {
 
 fn compare(
     args: &VersusArgs,
-    targets: Vec<Target>,
+    mut targets: Vec<Target>,
     filters: &[String],
     preface: Report,
 ) -> Result<(), Error> {
+    let mut arguments = Arguments {
+        measuring: vec!["--bench".into()],
+        selecting: selecting(args.exact, &args.skip, filters),
+    };
+    arguments.measuring.extend(args.measuring.flags());
+    for build in targets.iter_mut().flat_map(|target| &mut target.builds) {
+        *build = build.take().map(|build| build.with(&arguments));
+    }
     let versus = Versus {
-        arguments: Arguments {
-            measuring: ["--bench".into()]
-                .into_iter()
-                .chain(args.measuring.flags())
-                .collect(),
-            selecting: selecting(args.exact, &args.skip, filters),
+        effort: Effort {
+            pairs: args.processes.map(usize::from),
+            budget: args.budget,
+            suspect_budget: None,
+            no_turns: args.no_turns,
+            gate: args.verdicts.gate(),
         },
-        pairs: args.processes.map(usize::from),
-        budget: args.budget,
         timeout: args.timeout,
-        no_turns: args.no_turns,
-        gate: args.verdicts.gate(),
         save: args.save.clone(),
         quiet: args.quiet,
         shard: args.shard,
-        preface: Some(preface),
+        preface,
         attribution: args.explain.then_some(crate::explain::changed_functions),
-        ..Versus::default()
     };
     versus.run(targets, args.verdicts.output)
 }

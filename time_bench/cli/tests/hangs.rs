@@ -84,19 +84,24 @@ fn a_child_with_such_a_worker_is_replaced() {
 }
 
 #[test]
-fn a_failure_in_a_late_repeat_is_told() {
-    for (flags, code, kind) in [("-q", 0, "failed_repeat"), ("--timeout=5min", 1, "failed")] {
-        let (ran, saved) = run(
-            "old",
-            &format!("--bench --exact race --save saved.json {flags}"),
-        );
+fn a_failure_in_a_late_repeat_fails_the_run() {
+    for flags in ["-q", "--timeout=5min"] {
+        let line = format!("--bench --exact race --time 1ms --save saved.json {flags}");
+        let (ran, saved) = run("old", &line);
         let saved = saved.unwrap();
-        let told = saved
-            .warnings()
-            .iter()
-            .find(|warning| warning.kind() == kind);
-        assert!(told.unwrap().message().contains("process 8"));
-        assert_eq!((ran.code, saved.results().len()), (code, 1));
+        let mut warnings = saved.warnings().iter();
+        let told = warnings.find(|warning| warning.kind() == "failed").unwrap();
+        assert!(told.message().contains("in a later process: wrong data"));
+        assert_eq!((ran.code, saved.results().len()), (1, 1));
         assert!(ran.stderr.contains("wrong data"));
+    }
+}
+
+#[test]
+fn a_new_build_that_crashes_or_hangs_only_in_a_pair_fails() {
+    for (name, cause) in [("crashes", "SIGABRT"), ("hangs", "did not finish")] {
+        let line = format!("versus old new paired/{name} --time 1ms --timeout 3s --output json");
+        let (code, _, failed) = outcome(&run(EXE, &line).0, cause);
+        assert_eq!((code, failed), (1, vec![format!("paired/{name}")]));
     }
 }

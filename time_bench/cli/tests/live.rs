@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::io::Write;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -111,13 +112,10 @@ fn a_long_operation_takes_its_turns_in_slices() {
         let record = &row["records"][0];
         record["slices"].as_u64() > Some(0) && record["sleeps"].is_null()
     };
-    // On a loaded machine it can look like an operation that polls, and then goes without.
-    eventually(|| {
-        let ran = versus("--exact long --processes 2");
-        let json: Value = serde_json::from_str(&ran.stdout).unwrap();
-        let rows = json["results"].as_array().unwrap();
-        rows.len() == 2 && rows.iter().all(is_sliced)
-    });
+    let ran = versus("--exact long --processes 2");
+    let json: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let rows = json["results"].as_array().unwrap();
+    assert!(rows.len() == 2 && rows.iter().all(is_sliced), "{json}");
 }
 
 #[test]
@@ -142,7 +140,12 @@ fn a_rare_slow_path_and_a_slowdown_in_some_processes_fail_the_gate() {
 
 #[test]
 fn a_suite_that_cannot_have_two_live_copies_is_compared_by_whole_processes() {
-    for line in ["clash/fails", "clash/blocks", "kind/plain --no-turns"] {
+    for line in [
+        "clash/fails",
+        "clash/blocks",
+        "own_bench",
+        "kind/plain --no-turns",
+    ] {
         let ran = versus(&format!("{line} --processes 4 --fail-above 2%"));
         assert_eq!(
             (ran.code, changes(&ran)),
@@ -151,6 +154,50 @@ fn a_suite_that_cannot_have_two_live_copies_is_compared_by_whole_processes() {
         );
         assert!(kinds(&ran.report()).contains(&"whole_processes"));
     }
+}
+
+#[test]
+fn a_server_that_only_one_copy_can_start_is_never_shared_by_both_builds() {
+    let folder = builds();
+    let line = "versus old new kind/plain --processes 4 --fail-above 2% --output json";
+    let ran = Ran::of(folder.command(EXE, line).env("SERVES", "1"));
+    assert_eq!(
+        (ran.code, changes(&ran)),
+        (1, vec![("alternating".into(), 3)])
+    );
+
+    let target = Target(Folder::new());
+    let bench = |flags| Ran::of(target.command("kind/plain", flags).env("SERVES", "1"));
+    target.build("old");
+    assert_eq!(bench("--save-baseline main").code, 0);
+    target.build("new");
+    let ran = bench("--baseline main --fail-above 2%");
+    assert!(ran.code == 1 && ran.stdout.contains("another thread panicked"));
+    assert_eq!(bench("--baseline main").code, 0);
+}
+
+#[test]
+fn both_builds_get_the_input_that_versus_is_given() {
+    let (folder, (reader, mut writer)) = (builds(), std::io::pipe().unwrap());
+    std::thread::spawn(move || writer.write_all(&[b'x'; 500]));
+    let mut command = folder.command(EXE, "versus old new reads --processes 4 --output json");
+    assert_eq!(
+        changes(&Ran::of(command.stdin(reader))),
+        [("turns".into(), 50)]
+    );
+}
+
+#[test]
+fn comparisons_between_other_builds_are_not_pooled() {
+    let (folder, target) = (builds(), Target(Folder::new()));
+    target.build("old");
+    let other = target.0.path(Target::PATH).display().to_string();
+    for (old, file) in [("old", "a"), ("old", "b"), (&other, "c")] {
+        let line = format!("versus {old} new kind/plain --processes 4 --save {file}");
+        assert_eq!(folder.run(&line).code, 0);
+    }
+    assert_eq!(folder.run("show a b --fail-above 2%").code, 1);
+    folder.run("show a c").refused("different builds");
 }
 
 #[test]
@@ -255,6 +302,16 @@ fn children_end_with_their_parent_and_what_finished_is_kept() {
 }
 
 #[test]
+fn sigterm_ends_a_bench_target_whose_benchmark_is_stuck() {
+    let folder = builds();
+    let line = "--bench kind/plain end/hangs --save run.json";
+    let stuck = folder.command(folder.path("old"), line);
+    assert_eq!(end_with(Signal::TERM, &folder, stuck), Some(130));
+    let saved = Report::load(folder.path("run.json")).unwrap();
+    assert_eq!(saved.results()[0].name(), "kind/plain");
+}
+
+#[test]
 fn shards_merge_into_one_gate_and_a_missing_one_exits_2() {
     let folder = builds();
     for shard in 1..=3 {
@@ -322,12 +379,62 @@ impl Target {
         );
     }
 
-    fn bench(&self, flags: &str) -> Ran {
-        Ran::of(&mut self.0.command(
-            self.0.path(Self::PATH),
-            format!("--bench kind/plain --time 1ms {flags}").trim(),
-        ))
+    fn command(&self, filters: &str, flags: &str) -> Command {
+        let line = format!("--bench {filters} --time 1ms {flags}");
+        self.0.command(self.0.path(Self::PATH), line.trim())
     }
+
+    fn bench(&self, flags: &str) -> Ran {
+        Ran::of(&mut self.command("kind/plain", flags))
+    }
+}
+
+#[test]
+fn a_filtered_run_leaves_the_last_build_of_the_other_benchmarks() {
+    let target = Target(Folder::new());
+    let both = || Ran::of(&mut target.command("kind/plain kind/batch", "")).stdout;
+    target.build("old");
+    both();
+    target.build("new");
+    assert!(target.bench("").stdout.contains("+3.00%"));
+    let full = both();
+    assert!(
+        full.contains("+50.0%") && !full.contains("+3.00%"),
+        "{full}"
+    );
+    assert!(!both().contains("verdict"));
+    // The index, and the one build that it still names.
+    let kept = target.0.path("time_bench_baselines").read_dir().unwrap();
+    assert_eq!(kept.count(), 2);
+}
+
+#[test]
+fn a_gate_that_fails_keeps_its_baseline() {
+    let target = Target(Folder::new());
+    target.build("old");
+    target.bench("--save-baseline main");
+    target.build("new");
+    let flags = "--baseline main --save-baseline main --budget 5s --no-turns --fail-above";
+    let gate = |by| target.bench(&format!("{flags} {by}")).code;
+    assert_eq!(["2%", "2%", "5%", "2%"].map(gate), [1, 1, 0, 0]);
+}
+
+#[test]
+fn a_baseline_of_another_release_stops_a_gate_with_the_remedy() {
+    let target = Target(Folder::new());
+    target.build("old");
+    target.bench("--save-baseline main");
+    // Like such a build, this lists what it has and does not answer on our channel.
+    for copy in target.0.path("time_bench_baselines").read_dir().unwrap() {
+        let path = copy.unwrap().path();
+        if path.to_str().unwrap().ends_with("@main") {
+            std::fs::remove_file(&path).unwrap();
+            std::os::unix::fs::symlink("/bin/true", path).unwrap();
+        }
+    }
+    let ran = target.bench("--baseline main --fail-above 2%");
+    let says = |text| ran.stderr.contains(text);
+    assert!(ran.code == 2 && says("same release") && says("--save-baseline main"));
 }
 
 #[test]

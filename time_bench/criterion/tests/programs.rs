@@ -280,7 +280,7 @@ fn a_benchmark_can_be_profiled() {
         selecting: vec!["bytes/6.".into()],
     };
     let build = Build::at(&example("with_macros")).unwrap();
-    let report = profile(build, arguments, Duration::from_millis(100), true);
+    let report = profile(build.with(&arguments), Duration::from_millis(100), true);
     let report = report.unwrap().unwrap();
     assert!(
         !profile_of(row(&report, "sum/bytes"))

@@ -1,7 +1,7 @@
 //! Which of a row's samples were taken with the core to themselves.
 
 use super::grouped;
-use crate::model::{Calm, Raw, Record, Subject};
+use crate::model::{Calm, Raw, Record, Series, Subject};
 use crate::stats::calm::{MAX_SAMPLE_NS, Streak, full_width, is_full};
 use crate::stats::median;
 
@@ -11,6 +11,11 @@ pub(super) struct Choice {
     pub is_calm: Vec<bool>,
     /// For each record, how much slower a busy sibling made samples like it: 1 for a calm one.
     pub slowdown: Vec<f64>,
+}
+
+/// How calm the core was for one process.
+pub(crate) fn calm_of(series: &Series) -> Option<Calm> {
+    assess(&series.subject, &series.raw, series.given.calm_width).0
 }
 
 /// Finds how calm the row was. There is no choice where all samples count.

@@ -1,6 +1,8 @@
 //! Warnings that two runs were not measured alike.
 
-use crate::model::{Contents, Kind, Named, Row, Subject, Warning, ascending};
+use std::collections::HashMap;
+
+use crate::model::{Contents, Error, Key, Kind, Named, Report, Row, Subject, Warning, ascending};
 
 /// The first release ran its reference chain so often that it slowed ordinary code by this much.
 const FIRST_RELEASE_EXCESS: f64 = 1.3;
@@ -32,6 +34,34 @@ pub(super) fn handicap(row: &Row, other: &Row, siblings_cancel: bool) -> Option<
     };
     let warning = Warning::about(&row.subject.name, row.subject.step, kind, message);
     Some(Handicap { excess, warning })
+}
+
+/// Fails if some of `reports` compare other things than the rest. A change from one base says
+/// nothing about a change from another.
+pub fn check_poolable(reports: &[Report]) -> Result<(), Error> {
+    let mut seen = HashMap::new();
+    let mut bases = Vec::new();
+    for Report(report) in reports {
+        for comparison in report.comparisons.iter().filter(|c| !c.of_arms) {
+            let (key, own) = (Key::of_comparison(comparison), &comparison.between);
+            if *seen.entry(key).or_insert(own) != own {
+                return Err(Error::usage(format!(
+                    "the files compare {} between different builds or runs; show each on its own",
+                    key.label()
+                )));
+            }
+            bases.extend(report.context.get("base"));
+        }
+    }
+    // The commit comes after the name that it was asked for by.
+    let commit = |base: &str| base.rsplit(' ').next().map(str::to_owned);
+    match bases.iter().find(|base| commit(base) != commit(bases[0])) {
+        Some(other) => Err(Error::usage(format!(
+            "the files are comparisons with different bases, {} and {other}; show each on its own",
+            bases[0]
+        ))),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn runs_differ(old: &Contents, new: &Contents) -> Vec<Warning> {

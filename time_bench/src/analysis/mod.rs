@@ -12,7 +12,7 @@ mod grouping;
 pub(crate) mod instructions;
 pub(crate) mod latency;
 mod merge;
-mod mismatch;
+pub(crate) mod mismatch;
 pub(crate) mod missing;
 mod process_pairs;
 mod repeated;
@@ -25,4 +25,5 @@ pub(crate) mod team_doubts;
 mod verdict;
 
 pub(crate) use analyse::analyse;
+pub(crate) use calm::calm_of;
 pub(crate) use grouping::grouped;

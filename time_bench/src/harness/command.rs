@@ -1,9 +1,8 @@
 //! Reports that other programs print.
 
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use super::child::{Child, overran};
+use super::driver::Child;
 use crate::format::json::JSON_START;
 use crate::model::{Error, Kind, Report};
 
@@ -26,18 +25,11 @@ impl Report {
     /// # Ok::<(), time_bench::Error>(())
     /// ```
     pub fn from_command(command: &mut Command) -> Result<Self, Error> {
-        Self::from_command_within(command, None)
-    }
-
-    pub(super) fn from_command_within(
-        command: &mut Command,
-        timeout: Option<Duration>,
-    ) -> Result<Self, Error> {
         let program = command.get_program().display().to_string();
         let mut child = Child::start(command.stdout(Stdio::piped()))?;
-        let Some(status) = child.wait_within(timeout)? else {
-            return Err(Error::failed(overran(timeout.unwrap_or_default())));
-        };
+        let status = child
+            .wait_within(None)?
+            .expect("it has no limit to overrun");
         let stdout = String::from_utf8_lossy(&child.printed);
         let json = (stdout.rfind(JSON_START)).and_then(|start| stdout[start..].lines().next());
         let Some(json) = json else {

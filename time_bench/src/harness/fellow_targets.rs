@@ -1,11 +1,12 @@
 //! Cargo hands one `--save` path to every bench target. Each adds to what the earlier ones saved.
 //!
-//! A note beside the executables says which run of cargo saved to which file, and for which
+//! A note in the profile's folder says which run of cargo saved to which file, and for which
 //! targets. So a later run still replaces the file.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::cargo_target::CargoTarget;
 use crate::format::write_stderr;
 use crate::model::{Key, Report};
 use crate::sys::os::parent_process;
@@ -33,13 +34,9 @@ impl FellowTargets {
         Self::of(&executable, package, &this_run_of_cargo()?, saved_to)
     }
 
-    /// Cargo calls a target `PROFILE/deps/NAME-HASH`.
     fn of(executable: &Path, package: String, run: &str, saved_to: &Path) -> Option<Self> {
-        let note = executable
-            .parent()
-            .filter(|home| home.ends_with("deps"))?
-            .join(NOTE);
-        let target = executable.file_name()?.to_str()?;
+        let CargoTarget { profile, name } = CargoTarget::of(executable)?;
+        let (note, target) = (profile.join(NOTE), executable.to_str()?);
         let heading = format!("{run} {:?}\n", std::path::absolute(saved_to).ok()?);
         // A target that has saved before is being run again, by a script.
         let continued = std::fs::read_to_string(&note)
@@ -53,7 +50,7 @@ impl FellowTargets {
             earlier,
             package,
             noted: format!("{}{target}\n", continued.unwrap_or(heading)),
-            own_name: target.rsplit_once('-')?.0.to_owned(),
+            own_name: name,
             note,
         })
     }

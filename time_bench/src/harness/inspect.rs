@@ -5,86 +5,75 @@
 
 use std::time::Duration;
 
-use super::build::Build;
-use super::program::{Arguments, Launch, NOT_FOUND, Program};
+use super::driver::{Build, Driver, Launch, NEW, Program, Stop};
 use super::progress::Progress;
+use crate::analysis::analyse;
 use crate::analysis::instructions::{adopt_counts, adopt_pmu_counts, update_costs};
-use crate::model::{Contents, Error, ErrorKind, Key, Kind, Report, Row, Warning};
+use crate::model::{Error, ErrorKind, Key, Kind, Report, Row, Warning};
 use crate::run::not_counted;
-use crate::run::protocol::{Manner, Outcome};
+use crate::run::protocol::Method;
 use crate::sys::addresses::FixedAddresses;
 
-/// The child may be waiting for something that this process holds, such as a lock on a file.
-const PATIENCE_FOR_A_ROW: Duration = Duration::from_secs(300);
+/// Stepping is slow. But the child may also be waiting for something that this process holds.
+const TIMEOUT_FOR_A_ROW: Duration = Duration::from_secs(300);
 
 /// A program that spends longer than this outside its benchmarks goes through them in one process.
 /// Or it would do the whole suite's set-up again for each.
 const DEAR_START_UP: Duration = Duration::from_millis(250);
 
 const CONCURRENT: &str = "only a single thread can be stepped through; use a machine with a PMU";
-const TOO_OLD: &str = "the program was built with a time_bench that cannot step; upgrade it";
 
 /// Steps through one benchmark, and then profiles its time for `duration`, unless that is zero.
-fn inspect(program: &mut Program, id: &str, duration: Duration) -> Result<Outcome, Error> {
-    if !program.has_channel {
-        return Ok(Outcome::Failed(TOO_OLD.into()));
-    }
-    // Stepping is slow, and has a budget of its own.
-    program.timeout = (program.timeout).map(|usual| usual.max(4 * PATIENCE_FOR_A_ROW));
-    let shares_process = program.start_up > DEAR_START_UP;
-    if !shares_process {
-        program.release()?;
-    }
+fn inspect(
+    program: &mut Program,
+    id: &str,
+    duration: Duration,
+    timeout: Option<Duration>,
+) -> Result<Report, Stop> {
+    program.keeps_processes = program.start_up > DEAR_START_UP;
     let _fixed = FixedAddresses::for_children();
     let launch = Launch {
         // What a benchmark prints as it is counted, it has printed as it was timed.
-        is_repeat: duration.is_zero(),
+        is_muted: duration.is_zero(),
         ..Launch::default()
     };
-    let done = program.run(id, Manner::Inspected(duration), launch)?;
-    if !shares_process {
-        program.release()?;
+    let measured = program.run(id, &Method::Inspected(duration), launch, timeout)?;
+    Ok(analyse(vec![measured.samples]))
+}
+
+/// The benchmark's `rows` with their counts, and warnings for those that have none.
+pub(super) fn count(program: &mut Program, id: &str, rows: usize) -> Result<Report, Error> {
+    let timeout = TIMEOUT_FOR_A_ROW.saturating_mul(rows as u32);
+    let mut report = Report::new();
+    match inspect(program, id, Duration::ZERO, Some(timeout)) {
+        Ok(counted) => report = counted,
+        Err(Stop::Failure(failure)) => report.add_warnings([not_counted(id, 0, &failure.cause)]),
+        Err(Stop::Error(error)) => return Err(error),
     }
-    Ok(done.outcome)
+    Ok(report)
 }
 
-/// The benchmark's rows with their counts, and warnings for those that have none.
-pub(super) fn count(program: &mut Program, id: &str) -> Result<Contents, Error> {
-    let why = match inspect(program, id, Duration::ZERO)? {
-        Outcome::Measured(contents) => return Ok(*contents),
-        Outcome::Failed(why) | Outcome::Skipped(why) => why,
-        Outcome::NotFound => NOT_FOUND.into(),
-    };
-    Ok(Contents {
-        warnings: vec![not_counted(id, 0, &why)],
-        ..Contents::default()
-    })
-}
-
-/// Gives each row of a finished run its instructions, or else a warning. `program` is this one,
-/// with the benchmarks that it has measured.
-pub(super) fn add_instructions(report: &mut Report, mut program: Program, quiet: bool) {
+/// Gives each row of a finished run its instructions, or else a warning.
+pub(super) fn add_instructions(report: &mut Report, driver: &mut Driver) {
     adopt_pmu_counts(&mut report.0.results);
-    if let Err(error) = step_through(report, &mut program, quiet)
+    if let Err(error) = step_through(report, driver)
         && error.kind() != ErrorKind::Interrupted
     {
-        report.warn(
-            None,
-            Kind::NotCounted.name(),
-            format!("counting stopped: {error}"),
-        );
+        let message = format!("counting stopped: {error}");
+        report.add_warnings([Warning::general(Kind::NotCounted, message)]);
     }
     warn_of_concurrent_rows(report, CONCURRENT);
     update_costs(report);
 }
 
-fn step_through(report: &mut Report, program: &mut Program, quiet: bool) -> Result<(), Error> {
-    for id in program.ids.clone() {
-        let rows = steppable_rows(report, &id);
-        if rows > 0 {
-            let _progress = (!quiet).then(|| Progress::show(&format!("counting {id}")));
-            program.patience = Some(PATIENCE_FOR_A_ROW.saturating_mul(rows as u32));
-            adopt_counts(report, None, &count(program, &id)?);
+fn step_through(report: &mut Report, driver: &mut Driver) -> Result<(), Error> {
+    let program = driver.programs[0][NEW].as_mut();
+    let program = program.ok_or_else(|| Error::usage("this program cannot be started again"))?;
+    for benchmark in &driver.benchmarks {
+        let (id, rows) = (&benchmark.id, steppable_rows(report, &benchmark.id));
+        if rows > 0 && benchmark.sides[NEW].first.is_some() {
+            let _progress = Progress::show(driver.quiet, &format!("counting {id}"));
+            adopt_counts(report, None, &count(program, id, rows)?.0);
         }
     }
     program.release()
@@ -112,32 +101,20 @@ fn warn_of_concurrent_rows(report: &mut Report, why: &str) {
 }
 
 /// Profiles each selected benchmark of `build` for `duration`. `None` if none is selected.
-pub fn profile(
-    build: Build,
-    arguments: Arguments,
-    duration: Duration,
-    quiet: bool,
-) -> Result<Option<Report>, Error> {
-    let mut program = Program::open(build, arguments, None, None)?;
-    if !program.has_channel {
-        return Err(Error::usage(format!(
-            "{}: its main must be time_bench::main, of a release that can profile",
-            program.build.executable.display()
-        )));
-    }
-    let mut report = Report::new();
+pub fn profile(build: Build, duration: Duration, quiet: bool) -> Result<Option<Report>, Error> {
+    let (mut program, mut report) = (Program::open(build, None)?, Report::new());
     for id in program.ids.clone() {
-        let _progress = (!quiet).then(|| Progress::show(&format!("profiling {id}")));
-        match inspect(&mut program, &id, duration) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => {
+        let _progress = Progress::show(quiet, &format!("profiling {id}"));
+        match inspect(&mut program, &id, duration, None) {
+            Ok(own) => report.append(own),
+            Err(Stop::Failure(failure)) => {
+                report.add_warnings([Warning::about(&id, 0, failure.gap(), failure.cause)]);
+            }
+            Err(Stop::Error(error)) if error.kind() == ErrorKind::Interrupted => {
                 report.add_warnings([Warning::cut_short()]);
                 break;
             }
-            Err(error) => return Err(error),
-            Ok(Outcome::Measured(contents)) => report.append(Report(*contents)),
-            Ok(Outcome::Skipped(why)) => report.warn(Some(&id), Kind::Skipped.name(), why),
-            Ok(Outcome::Failed(why)) => report.warn(Some(&id), Kind::Failed.name(), why),
-            Ok(Outcome::NotFound) => report.warn(Some(&id), Kind::Failed.name(), NOT_FOUND),
+            Err(Stop::Error(error)) => return Err(error),
         }
     }
     program.release()?;

@@ -1,20 +1,24 @@
 //! One start of a benchmark program: what its command line asks for, before and after its suite.
 
-use super::measuring::{self, Beginning};
+use super::baseline::Baselines;
+use super::keeper::Keeper;
+use super::measuring::{self, has_own_pass};
 use super::options::Options;
-use super::rescue;
+use super::results::Results;
 use super::suite::{Census, Mode, Suite, failures};
-use crate::format::{plain, write_stderr, write_stdout};
+use crate::format::{Format, plain, write_stderr, write_stdout};
 use crate::model::Error;
-use crate::run::Parent;
 use crate::run::protocol::Event;
-use crate::sys::signal::catch_interrupts;
+use crate::run::{Parent, lock};
+use crate::sys::panics;
+use crate::sys::signal::{catch_interrupts, set_may_be_stuck};
+use crate::sys::stdout::Diversion;
 
 #[derive(Debug)]
 pub(super) struct Invocation<'a> {
     options: &'a Options,
     pub suite: Suite<'a>,
-    measuring: Option<Beginning<'a>>,
+    baselines: Option<Baselines<'a>>,
 }
 
 impl<'a> Invocation<'a> {
@@ -33,51 +37,50 @@ impl<'a> Invocation<'a> {
                 write_stderr(format_args!("note: {note}"));
             }
         }
-        rescue::install(parent.as_ref().and_then(Parent::last_word));
-        let measuring = (mode == Mode::Measure).then(|| Beginning::new(options));
-        let measuring = measuring.transpose()?;
-        let mut suite = Suite::new(options, mode)?;
+        // A `main` may have set a hook of its own. In a `#[test]`, other threads are other tests.
+        if std::thread::current().name() == Some("main") {
+            panics::watch_other_threads();
+        }
+        let (mut suite, mut baselines) = (Suite::new(options, mode), None);
         suite.parent = parent;
+        // Before the suite runs, since a benchmark may change the folder or the environment.
+        if mode == Mode::Measure {
+            baselines = Baselines::open(options)?;
+            let diverts = options.output != Format::Table;
+            *lock(&suite.results) = Some(Results {
+                benchmarks: Vec::new(),
+                keeper: Keeper::new(options.save.as_deref())?,
+                output: options.output,
+                diversion: diverts.then(Diversion::begin).transpose()?,
+            });
+        }
+        set_may_be_stuck(true);
         Ok(Self {
             options,
             suite,
-            measuring,
+            baselines,
         })
     }
 
     /// False if other processes do all the measuring.
     pub fn needs_suite(&self) -> bool {
-        self.measuring.as_ref().is_none_or(Beginning::has_own_pass)
+        self.suite.mode != Mode::Measure || has_own_pass(self.options)
     }
 
     pub fn finish(self) -> Result<(), Error> {
+        set_may_be_stuck(false);
         let (options, suite) = (self.options, self.suite);
-        if let Some(beginning) = self.measuring {
-            return measuring::finish(options, beginning, suite, &|| nothing_matches(options));
-        }
-        let mut census = suite.census;
-        match (suite.parent, suite.mode) {
-            (Some(mut parent), Mode::List) => {
-                parent.send(&Event::Listed(std::mem::take(&mut census.runnable)))
+        let (census, results) = (suite.census, lock(&suite.results).take());
+        match (results, suite.parent) {
+            (Some(results), _) => {
+                return measuring::finish(options, self.baselines, results, &census);
             }
-            (Some(mut parent), _) => parent.send(&Event::End),
-            (None, Mode::List) => print_list(&census.listed, options.terse)?,
-            (None, _) => print_test_summary(&census, options)?,
+            (_, Some(parent)) => parent.send_last(&Event::End(census.runnable)),
+            _ if suite.mode == Mode::List => print_list(&census.listed, options.terse)?,
+            _ => print_test_summary(&census, options)?,
         }
         failures(census.failed)
     }
-}
-
-/// Cargo hands a filter to every target, so there it is no error that one has no match.
-fn nothing_matches(options: &Options) -> Result<(), Error> {
-    let message = options.selection.no_match();
-    if options.is_command {
-        return Err(Error::usage(
-            message + "; `time_bench list` shows the names",
-        ));
-    }
-    write_stderr(message);
-    Ok(())
 }
 
 fn print_list(ids: &[String], terse: bool) -> Result<(), Error> {

@@ -13,7 +13,7 @@ const SAVING_TIME: Duration = Duration::from_millis(500);
 const SAVING_SHARE: f64 = 0.05;
 
 #[derive(Debug)]
-pub(super) struct Keeper {
+pub(crate) struct Keeper {
     path: Option<PathBuf>,
     /// Whether it leads to a plain file. A pipe cannot be written twice.
     is_replaceable: bool,
@@ -36,7 +36,7 @@ impl Keeper {
     }
 
     /// Saves the run so far, marked as incomplete, in case the process is killed or crashes.
-    pub fn checkpoint(&mut self, so_far: impl FnOnce() -> Report) {
+    pub fn checkpoint(&mut self, so_far: &dyn Fn() -> Report) {
         let began = Instant::now();
         let is_due = self.spent < SAVING_TIME + self.began.elapsed().mul_f64(SAVING_SHARE);
         let Some(path) = self.path.as_ref().filter(|_| self.is_replaceable && is_due) else {

@@ -1,133 +1,78 @@
 //! A run that measures: the suite, its further processes, the baseline, and the results.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::baseline::Baselines;
-use super::build::Build;
+use super::driver::{Benchmark, Build, Driver, NEW, Plan, Program};
+use super::inspect;
 use super::keeper::Keeper;
 use super::options::Options;
-use super::processes::SuiteRun;
-use super::program::Program;
-use super::rescue::KeptResults;
-use super::suite::{Suite, failures, joined};
-use super::{inspect, processes, repeats};
-use crate::format::Format;
-use crate::model::{CpuSet, Error, Kind, Report, Warning};
-use crate::sys::affinity::Confinement;
+use super::plans::Repeats;
+use super::results::Results;
+use super::suite::{Census, failures};
+use crate::format::{Format, write_stderr};
+use crate::model::{Error, ErrorKind, Kind, Report, Warning};
 use crate::sys::signal::interrupted;
-use crate::sys::stdout::Diversion;
-use crate::sys::usage::Usage;
+use crate::sys::start::Start;
 
-/// What must be found out before the suite runs, since a benchmark may change the folder, the
-/// environment or the CPU mask.
-#[derive(Debug)]
-pub(super) struct Beginning<'a> {
-    baselines: Option<Baselines<'a>>,
-    keeper: Keeper,
-    began: Instant,
-    to_count: Option<Build>,
-    /// `None` if only fresh processes are to measure.
-    own_pass: Option<OwnPass>,
+/// Whether this process goes through the suite itself. Only a child can be ended in the middle of a
+/// benchmark, and `--processes` asks for ones that are all alike.
+pub(super) fn has_own_pass(options: &Options) -> bool {
+    options.timeout.is_none() && options.processes.is_none_or(|count| count == 1)
 }
 
-#[derive(Debug)]
-struct OwnPass {
-    this_program: Result<Build, Error>,
-    cpus: CpuSet,
-    before_main: Duration,
-    began: Instant,
-    kept: KeptResults,
-}
-
-impl<'a> Beginning<'a> {
-    pub fn new(options: &'a Options) -> Result<Self, Error> {
-        Ok(Self {
-            baselines: Baselines::open(options)?,
-            keeper: Keeper::new(options.save.as_deref())?,
-            began: Instant::now(),
-            to_count: (options.instructions.then(Build::of_this_process)).transpose()?,
-            own_pass: match options.processes {
-                Some(2..) => None,
-                // Only a child can be ended in the middle of a benchmark.
-                _ if options.timeout.is_some() => None,
-                _ => Some(OwnPass::new(options)?),
-            },
-        })
-    }
-
-    pub fn has_own_pass(&self) -> bool {
-        self.own_pass.is_some()
-    }
-}
-
-impl OwnPass {
-    fn new(options: &Options) -> Result<Self, Error> {
-        let diversion = (options.output != Format::Table).then(Diversion::begin);
-        Ok(Self {
-            this_program: Build::of_this_process(),
-            cpus: CpuSet::allowed()?,
-            before_main: Duration::from_nanos(Usage::now(true).process_cpu_ns),
-            began: Instant::now(),
-            kept: KeptResults::new(options, diversion.transpose()?)?,
-        })
-    }
-}
-
-/// All that follows this process's own pass through the suite.
+/// All that follows this process's own pass through the suite, if it had one.
 pub(super) fn finish(
     options: &Options,
-    beginning: Beginning,
-    suite: Suite,
-    nothing_matches: &dyn Fn() -> Result<(), Error>,
+    baselines: Option<Baselines>,
+    results: Results,
+    census: &Census,
 ) -> Result<(), Error> {
-    let Beginning {
-        baselines,
+    let in_benchmarks = results.benchmarks.iter().map(|one| one.spent).sum();
+    let start_up = (Start::of_this_process().began.elapsed()).saturating_sub(in_benchmarks);
+    let Results {
+        benchmarks,
         mut keeper,
-        began,
-        to_count,
-        own_pass,
-    } = beginning;
-    let measured = match own_pass {
-        Some(own_pass) => with_repeats(options, own_pass, suite),
-        None => processes::run(options, &mut keeper)?,
+        diversion,
+        ..
+    } = results;
+    drop(diversion);
+    let (mut driver, in_suite) = match has_own_pass(options) {
+        true => (
+            after_own_pass(options, benchmarks, start_up),
+            census.runnable.len(),
+        ),
+        false => without_own_pass(options)?,
     };
-    if measured.is_none() {
-        nothing_matches()?;
+    (driver.timeout, driver.fail_fast, driver.quiet) =
+        (options.timeout, options.fail_fast, options.quiet);
+    let mut report = measure(options, &mut driver, in_suite, &mut keeper)?;
+    // A filter may also name a step that its benchmark lacks.
+    let is_blank = report.results().is_empty() && report.warnings().is_empty();
+    if is_blank && census.listed.is_empty() && (options.shard.is_none() || in_suite == 0) {
+        nothing_matches(options)?;
     }
-    let SuiteRun {
-        mut report,
-        ids,
-        unrepeatable,
-        start_up,
-    } = measured.unwrap_or_default();
-    let baselines = baselines.filter(|_| !interrupted());
-    // A gate must not pass because every benchmark was skipped.
-    let has_skips =
-        options.baseline.is_some() && report.warnings_of(Kind::Skipped).next().is_some();
-    let comparable = baselines
-        .as_ref()
-        .filter(|_| has_skips || !report.results().is_empty());
-    let (changes, judged) = comparable.map_or((None, Ok(())), |found| {
-        found.compare(began.elapsed(), unrepeatable)
-    });
-    // A filter meant for another target must not cost this one its last build.
-    let is_worth_keeping = comparable.is_some() || options.save_baseline.is_some();
-    let kept = baselines
-        .filter(|_| is_worth_keeping)
-        .map_or(Ok(()), |found| found.keep());
-    if let Some(this_program) = to_count.filter(|_| !interrupted()) {
-        let program = Program::known(this_program, ids, start_up);
-        inspect::add_instructions(&mut report, program, options.quiet);
+
+    let (changes, judged) = match &baselines {
+        Some(baselines) if !interrupted() => baselines.compare(&driver.benchmarks),
+        _ => (None, Ok(())),
+    };
+    // Or a second try of a gate that failed would pass.
+    let kept = match baselines.filter(|_| judged.is_ok() && !interrupted()) {
+        Some(baselines) => baselines.keep(&driver.benchmarks, &census.all),
+        None => Ok(()),
+    };
+    if options.instructions && !interrupted() {
+        inspect::add_instructions(&mut report, &mut driver);
     }
     if interrupted() {
         report.add_warnings([Warning::cut_short()]);
     }
 
     // Programs read the saved run, so it holds a comparison only if they named the baseline.
-    let (named, unasked) = if options.baseline.is_some() {
-        (changes, None)
-    } else {
-        (None, changes)
+    let (named, unasked) = match options.baseline {
+        Some(_) => (changes, None),
+        None => (None, changes),
     };
     named.into_iter().for_each(|changes| report.append(changes));
     // Neither saving nor printing may keep the other from happening.
@@ -142,48 +87,91 @@ pub(super) fn finish(
     failures(report.warnings_of(Kind::Failed).count()).and(judged)
 }
 
-/// Unless `--processes 1` was given, runs what was measured here again, briefly, in fresh
-/// processes. `None` if no benchmark is selected.
-fn with_repeats(options: &Options, own_pass: OwnPass, suite: Suite) -> Option<SuiteRun> {
-    let OwnPass {
-        this_program,
-        cpus,
-        before_main,
-        began,
-        kept,
-    } = own_pass;
-    drop(kept);
-    let Suite {
-        originals,
-        gaps,
-        census,
-        ..
-    } = suite;
-    if census.has_no_match() && gaps.is_empty() {
-        return None;
+fn this_program(options: &Options) -> Result<Build, Error> {
+    // The stock benchmarks read no input.
+    if Start::of_this_process().may_lack_input && !options.is_command {
+        return Err(Error::usage(
+            "its input is a pipe, which is kept for other processes only under --bench",
+        ));
     }
+    Build::of_this_process()
+}
 
-    let in_benchmarks: Duration = originals.iter().map(|original| original.took).sum();
-    let start_up = before_main + began.elapsed().saturating_sub(in_benchmarks);
-    let ids = Vec::from_iter(originals.iter().map(|original| original.id.clone()));
-    let (reports, unrepeatable) = if options.processes.is_some() || interrupted() {
-        let reports = originals.into_iter().map(|original| original.report);
-        (reports.collect(), Vec::new())
-    } else {
-        let _as_at_first = Confinement::to(cpus.iter());
-        let program = this_program.map(|build| Program::known(build, ids.clone(), start_up));
-        repeats::run(program, originals, start_up, options.quiet)
-    };
-    let mut report = joined(reports, &gaps);
-    report.0.shards = options
-        .shard
-        .map(|shard| shard.of_suite(census.runnable.len()));
-    Some(SuiteRun {
-        report,
-        ids,
-        unrepeatable,
-        start_up,
-    })
+fn after_own_pass(options: &Options, mut benchmarks: Vec<Benchmark>, start_up: Duration) -> Driver {
+    let measured = benchmarks.iter().filter(|one| !one.is_closed);
+    let ids = measured.map(|one| one.id.clone()).collect();
+    let program = this_program(options).map(|build| Program::known(build, ids, start_up));
+    if let (Err(error), None) = (&program, options.processes) {
+        for benchmark in &mut benchmarks {
+            benchmark.keep_to_one_process(&error.to_string());
+        }
+    }
+    Driver {
+        programs: vec![[None, program.ok()]],
+        benchmarks,
+        ..Driver::default()
+    }
+}
+
+/// Also returns how many benchmarks all shards have.
+fn without_own_pass(options: &Options) -> Result<(Driver, usize), Error> {
+    let program = Program::open(this_program(options)?, options.timeout)?;
+    let (mut driver, in_suite) = (Driver::default(), program.ids.len());
+    for (place, id) in program.ids.iter().enumerate() {
+        if options.is_in_shard(place) {
+            driver.benchmarks.push(Benchmark::new(id, 0, [false, true]));
+        }
+    }
+    driver.programs.push([None, Some(program)]);
+    Ok((driver, in_suite))
+}
+
+fn measure(
+    options: &Options,
+    driver: &mut Driver,
+    in_suite: usize,
+    keeper: &mut Keeper,
+) -> Result<Report, Error> {
+    let shards = options.shard.map(|shard| shard.of_suite(in_suite));
+    let mut plan = Repeats::new(options.processes, options.timeout, shards);
+    let told = Vec::from_iter(
+        driver
+            .benchmarks
+            .iter()
+            .map(|one| one.sides[NEW].notes.len()),
+    );
+    let ended = (!interrupted()).then(|| driver.run(&mut plan, keeper));
+    if let Some(Err(error)) = ended
+        && error.kind() != ErrorKind::Interrupted
+    {
+        if !has_own_pass(options) {
+            return Err(error);
+        }
+        for benchmark in &mut driver.benchmarks {
+            if benchmark.sides[NEW].further.is_empty() {
+                benchmark.keep_to_one_process(&error.to_string());
+            }
+        }
+    }
+    for (benchmark, told) in driver.benchmarks.iter().zip(told) {
+        let notes = benchmark.sides[NEW].notes[told..].iter();
+        for failure in notes.filter(|note| note.kind == Kind::Failed) {
+            write_stderr(format_args!("error: {}: {}", benchmark.id, failure.message));
+        }
+    }
+    Ok(plan.report(&driver.benchmarks))
+}
+
+/// Cargo hands a filter to every target, so there it is no error that one has no match.
+fn nothing_matches(options: &Options) -> Result<(), Error> {
+    let message = options.selection.no_match();
+    if options.is_command {
+        return Err(Error::usage(
+            message + "; `time_bench list` shows the names",
+        ));
+    }
+    write_stderr(message);
+    Ok(())
 }
 
 fn print(report: &Report, options: &Options) -> Result<(), Error> {

@@ -1,9 +1,10 @@
 //! The `main` of a benchmark binary, after cargo's and libtest's conventions.
 
 mod baseline;
-mod build;
-mod child;
+mod cargo_target;
 mod command;
+mod driver;
+mod explain;
 mod fellow_targets;
 mod inspect;
 mod invocation;
@@ -12,15 +13,12 @@ mod measuring;
 mod nearest_flag;
 mod open_suite;
 mod options;
-mod processes;
-mod program;
+mod plans;
 mod progress;
-mod repeats;
-mod rescue;
+mod results;
 mod selection;
-mod server;
 mod suite;
-pub(crate) mod versus;
+mod versus;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -28,16 +26,17 @@ use std::process::ExitCode;
 use crate::format::write_stderr;
 use crate::model::{CpuSet, Error};
 use crate::run::Parent;
-pub use build::{Build, Layouts};
+pub use driver::{Arguments, Build, Layouts};
+pub use explain::Attribution;
 pub use inspect::profile;
 use invocation::Invocation;
 pub use open_suite::{Dialect, OpenSuite};
 use options::Options;
 pub use options::{percentage, timeout};
-pub use program::Arguments;
-pub use progress::Progress;
+pub use plans::Effort;
 use suite::Mode;
 pub use suite::Suite;
+pub use versus::{Target, Versus};
 
 /// The whole `main` of a `harness = false` benchmark target.
 ///
@@ -85,7 +84,7 @@ pub fn run_as_command(args: Vec<OsString>, define: fn(&mut Suite)) -> Result<(),
 pub fn list(filters: &[String], define: fn(&mut Suite)) -> Result<Vec<String>, Error> {
     let mut options = Options::default();
     options.selection.filters = filters.to_vec();
-    let mut suite = Suite::new(&options, Mode::List)?;
+    let mut suite = Suite::new(&options, Mode::List);
     define(&mut suite);
     match suite.census.listed {
         none if none.is_empty() => Err(Error::usage(options.selection.no_match())),

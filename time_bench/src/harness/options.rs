@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use lexopt::prelude::*;
 
+use super::driver::Arguments;
 use super::nearest_flag::nearest_flag;
-use super::program::Arguments;
 use super::selection::Selection;
 use crate::format::{Format, write_stdout};
 use crate::model::{CpuSet, Error, Shard};
@@ -42,6 +42,8 @@ Comparing, in a bench target (by default with its last build, in the table only)
       --save-baseline NAME  Keep this build under a name
       --baseline NAME       Compare with the build of that name
       --fail-above PERCENT  With --baseline, exit 1 for a real slowdown over this, such as 2%
+      --budget DURATION     The most time for a benchmark that has no verdict yet [default: 12s]
+      --no-turns            Never keep both builds alive at once
       --no-baseline         Neither compare with the last build nor keep this one
 
 Choosing:
@@ -83,6 +85,8 @@ pub(super) struct Options {
     pub baseline: Option<String>,
     pub save_baseline: Option<String>,
     pub no_baseline: bool,
+    pub budget: Option<Duration>,
+    pub no_turns: bool,
     pub fail_above: Option<f64>,
 }
 
@@ -177,6 +181,8 @@ impl Options {
                 Long("save-baseline") => {
                     self.save_baseline = Some(value(&mut parser, "save-baseline", baseline_name)?)
                 }
+                Long("budget") => self.budget = Some(value(&mut parser, "budget", timeout)?),
+                Long("no-turns") => self.no_turns = true,
                 Long("no-baseline") => self.no_baseline = true,
                 Long("fail-above") => {
                     self.fail_above = Some(value(&mut parser, "fail-above", percentage)?)

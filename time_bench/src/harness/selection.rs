@@ -38,6 +38,12 @@ impl Selection {
         Some(Parts::new(filters, skips, self.exact))
     }
 
+    /// Whether it leaves out some steps or arms of the benchmark `id`.
+    pub fn takes_part_of(&self, id: &str) -> bool {
+        let lists = [&self.filters, &self.skips];
+        (lists.iter()).any(|filters| !self.reaching_into(id, filters).is_empty())
+    }
+
     fn reaching_into(&self, id: &str, filters: &[String]) -> Vec<String> {
         let mut found = Vec::new();
         // A harness with its own filters has a benchmark for each row.

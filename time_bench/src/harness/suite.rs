@@ -5,20 +5,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::keeper::Keeper;
+use super::driver::{Benchmark, NEW, TWINS};
 use super::options::Options;
-use super::program::TWINS;
 use super::progress::Progress;
-use super::repeats::Original;
-use super::rescue;
-use crate::format::{first_figures, plain, write_stderr, write_stdout};
-use crate::model::{Error, ErrorKind, Key, Kind, Report, Warning};
-use crate::run::protocol::Outcome;
-use crate::run::{Bench, Parent, Settings, scheduled_time};
+use super::results::{self, SharedResults};
+use crate::format::{plain, write_stderr, write_stdout};
+use crate::model::{Error, ErrorKind, Key, Kind, Report, Samples, Warning};
+use crate::run::protocol::{Event, Measured, Method, Outcome};
+use crate::run::{Bench, Parent, Parts, Settings, Task, lock};
+use crate::schedule::Limits;
 use crate::sys::exit::ExitGuard;
 use crate::sys::signal::interrupted;
+use crate::sys::{calm, code_pages, memory, panics};
 
-type Benchmark<'a> = Box<dyn FnOnce(Bench) -> Result<Report, Error> + 'a>;
+type Closure<'a> = Box<dyn FnOnce(Bench) -> Result<Report, Error> + 'a>;
 
 /// The benchmarks of a binary; see [`main`](crate::main).
 ///
@@ -33,10 +33,9 @@ pub struct Suite<'a> {
     group: Bench,
     /// The process that this one measures for, if any.
     pub(super) parent: Option<Parent>,
-    pub(super) keeper: Keeper,
-    /// What was measured, and the warnings about what was not.
-    pub(super) originals: Vec<Original>,
-    pub(super) gaps: Vec<Warning>,
+    pub(super) results: SharedResults,
+    /// A panic on another thread, outside every benchmark. Any later one may depend on that thread.
+    stray_panic: Option<String>,
     /// The rows so far, as two with one key would be taken for repeats of each other.
     keys: HashSet<String>,
     pub(super) census: Census,
@@ -53,6 +52,8 @@ pub(super) enum Mode {
 
 #[derive(Debug, Default)]
 pub(super) struct Census {
+    /// Selected or not.
+    pub all: Vec<String>,
     pub listed: Vec<String>,
     /// Those that are selected and not ignored, in any shard, as filters match them.
     pub runnable: Vec<String>,
@@ -60,31 +61,21 @@ pub(super) struct Census {
     pub failed: usize,
     pub ignored: usize,
     pub filtered_out: usize,
-    /// Of the runnable, those that turned out not to have the step or arm that a filter names.
-    pub without_the_part: usize,
-}
-
-impl Census {
-    pub fn has_no_match(&self) -> bool {
-        self.listed.is_empty() && self.runnable.len() == self.without_the_part
-    }
 }
 
 impl<'a> Suite<'a> {
-    pub(super) fn new(options: &'a Options, mode: Mode) -> Result<Self, Error> {
-        let save = options.save.as_deref().filter(|_| mode == Mode::Measure);
-        Ok(Self {
+    pub(super) fn new(options: &'a Options, mode: Mode) -> Self {
+        Self {
             options,
             mode,
             ids: HashSet::new(),
             group: Bench::new(""),
             parent: None,
-            keeper: Keeper::new(save)?,
-            originals: Vec::new(),
-            gaps: Vec::new(),
+            results: SharedResults::default(),
+            stray_panic: None,
             keys: HashSet::new(),
             census: Census::default(),
-        })
+        }
     }
 
     /// Adds a benchmark that times a closure, as [`Recorder::iter`](crate::Recorder::iter) does.
@@ -130,81 +121,101 @@ impl<'a> Suite<'a> {
         self.group = outer;
     }
 
-    fn add_boxed(&mut self, bench: Bench, benchmark: Benchmark) {
-        let mut bench = bench.within(&self.group);
-        let (id, selection) = (bench.id(), &self.options.selection);
-        let Some(parts) = selection.parts_of(&bench).map(Arc::new) else {
-            self.census.filtered_out += 1;
+    fn add_boxed(&mut self, bench: Bench, closure: Closure) {
+        let bench = bench.within(&self.group);
+        let Some(parts) = self.select(&bench) else {
             return;
         };
-        bench.parts = Some(parts.clone());
-        if selection.ignores(&bench) {
+        if self.mode == Mode::Serve {
+            return self.serve(bench, parts, closure);
+        }
+        let (id, name, step) = (bench.id(), bench.name.clone(), bench.step);
+        if !self.ids.insert(id.clone()) {
+            return self.note_failure(&name, step, TWINS.into());
+        }
+        let began = Instant::now();
+        let quiet = self.mode != Mode::Measure || self.options.quiet;
+        let progress = Progress::show(quiet, &format!("[{}] {id}", self.ids.len()));
+        let message = format!("error: {id}: it called exit(), which ended the run");
+        let guard = ExitGuard::new(plain(&message));
+        let task = self.task(&bench, parts, Method::Alone(Limits::default()));
+        let outcome = match self.options.timeout {
+            Some(timeout) => results::within(timeout, &task.end_program, || {
+                self.run(bench, &task, closure)
+            }),
+            None => self.run(bench, &task, closure),
+        };
+        drop((guard, progress));
+        if task.parts.found_nothing() {
+            self.census.listed.pop();
+            self.census.filtered_out += 1;
+        } else if let Some(outcome) = outcome {
+            self.note(&name, step, outcome, began.elapsed());
+        }
+    }
+
+    /// Counts the benchmark, and gives what is asked of it if it is to run.
+    fn select(&mut self, bench: &Bench) -> Option<Parts> {
+        let (id, selection) = (bench.id(), &self.options.selection);
+        self.census.all.push(plain(&id));
+        let Some(parts) = selection.parts_of(bench) else {
+            self.census.filtered_out += 1;
+            return None;
+        };
+        if selection.ignores(bench) {
             self.census.listed.push(id.clone());
             self.census.ignored += 1;
-            return self.announce(&id, "ignored");
+            self.announce(&id, "ignored");
+            return None;
         }
         self.census.runnable.push(plain(&id));
         if self.mode != Mode::Serve && !self.options.is_in_shard(self.census.runnable.len() - 1) {
             self.census.filtered_out += 1;
-            return;
+            return None;
         }
         // A list runs no closure, so it cannot know of steps and arms.
         if self.mode == Mode::List && parts.is_in_doubt() {
-            return;
+            return None;
         }
-        self.census.listed.push(id.clone());
+        self.census.listed.push(id);
         let has_failed_fast = self.options.fail_fast && self.census.failed > 0;
-        if self.mode == Mode::List || has_failed_fast || interrupted() {
-            return;
-        }
-        if self.mode == Mode::Serve {
-            return self.serve(&bench, benchmark);
-        }
-        let (began, scheduled) = (Instant::now(), scheduled_time());
-        let outcome = match self.ids.insert(id.clone()) {
-            true => {
-                let _guard = ExitGuard::new(plain(&format!(
-                    "error: {id}: it called exit(), which ended the run"
-                )));
-                rescue::note_running(&bench);
-                match self.options.timeout.filter(|_| self.mode == Mode::Test) {
-                    Some(timeout) => rescue::within(timeout, || self.run(&bench, benchmark)),
-                    None => self.run(&bench, benchmark),
-                }
-            }
-            false => Some(Outcome::Failed(TWINS.into())),
-        };
-        if parts.found_nothing() {
-            self.census.listed.pop();
-            self.census.filtered_out += 1;
-            self.census.without_the_part += 1;
-        } else if let Some(outcome) = outcome {
-            let took = began.elapsed();
-            self.note(
-                &bench,
-                outcome,
-                took,
-                took.saturating_sub(scheduled_time() - scheduled),
-            );
-        }
+        (self.mode != Mode::List && !has_failed_fast && !interrupted()).then_some(parts)
     }
 
-    fn serve(&mut self, bench: &Bench, benchmark: Benchmark) {
-        let Some(mut parent) = self.parent.take() else {
+    /// It has the parent until the benchmark has run.
+    fn task(&mut self, bench: &Bench, parts: Parts, method: Method) -> Arc<Task> {
+        let end_program = results::ending(bench, &self.results, self.parent.as_ref());
+        Arc::new(Task::new(parts, method, self.parent.take(), end_program))
+    }
+
+    /// Runs the benchmark if it is the one that the parent wants next.
+    fn serve(&mut self, bench: Bench, parts: Parts, closure: Closure) {
+        let Some(parent) = &mut self.parent else {
             return;
         };
-        self.parent = match parent.wants(&plain(&bench.id())) {
-            true => parent.serve(|| self.run(bench, benchmark)),
-            false => Some(parent),
+        let Some(request) = parent.request_for(&plain(&bench.id())) else {
+            return;
         };
+        let _padding = std::hint::black_box(Vec::<u8>::with_capacity(request.padding));
+        parent.send(&Event::Began);
+        if !matches!(request.method, Method::Inspected(_)) {
+            code_pages::copy_once();
+        }
+        if let Method::Alone(limits) = &request.method
+            && let Some((width, ns)) = limits.seek
+        {
+            calm::seek_calm_cpu(width, Duration::from_nanos(ns));
+        }
+        let task = self.task(&bench, parts, request.method);
+        if let (Some(outcome), Some(parent)) = (self.run(bench, &task, closure), &mut self.parent) {
+            parent.send(&Event::Done(outcome));
+        }
     }
 
     /// `None` after Ctrl-C.
-    fn run(&mut self, bench: &Bench, benchmark: Benchmark) -> Option<Outcome> {
-        let (id, mut bench) = (bench.id(), bench.clone());
-        let shows_progress = self.mode == Mode::Measure && !self.options.quiet;
-        let _progress =
-            shows_progress.then(|| Progress::show(&format!("[{}] {id}", self.ids.len())));
+    fn run(&mut self, mut bench: Bench, task: &Arc<Task>, closure: Closure) -> Option<Outcome> {
+        let (id, began) = (bench.id(), Instant::now());
+        bench.task = Some(Arc::clone(task));
         bench.overrides = match self.mode {
             Mode::Test => Settings {
                 loops: Some(1),
@@ -216,89 +227,91 @@ impl<'a> Suite<'a> {
             },
             _ => self.options.settings.clone(),
         };
-        let parts = bench.parts.clone();
-        let error = match catch_unwind(AssertUnwindSafe(|| benchmark(bench))) {
+        self.stray_panic = self.stray_panic.take().or_else(panics::take);
+        let returned = match &self.stray_panic {
+            Some(panic) => Err(Error::failed(panic)),
+            None => catch_unwind(AssertUnwindSafe(|| closure(bench)))
+                .unwrap_or_else(|payload| Err(Error::panicked(&*payload))),
+        };
+        let (took, runs);
+        ((self.parent, runs), took) = (task.finish(), began.elapsed());
+        let samples = match (returned, panics::take()) {
             // A closure that nobody asked for may well object to its empty report.
-            _ if parts.is_some_and(|parts| parts.found_nothing()) => {
-                return Some(self.claim_keys(Report::new()));
+            _ if task.parts.found_nothing() => Ok(Report::new().into()),
+            (Ok(_), Some(panic)) => Err(Error::failed(panic)),
+            (returned, _) => returned.and_then(|report| self.claim_keys(report)),
+        };
+        let error = match samples {
+            Ok(samples) => {
+                return Some(Outcome::Measured(Box::new(Measured {
+                    samples,
+                    runs,
+                    took,
+                    peak_bytes: memory::peak_bytes(),
+                })));
             }
-            Ok(Ok(report)) => return Some(self.claim_keys(report)),
-            Ok(Err(error)) => error,
-            Err(payload) => Error::panicked(&*payload),
+            Err(error) => error,
         };
         let message = error.to_string();
-        let cause = message
-            .strip_prefix(&format!("{id}: "))
-            .unwrap_or(&message)
-            .to_owned();
+        let cause = message.strip_prefix(&format!("{id}: ")).unwrap_or(&message);
         match error.kind() {
             ErrorKind::Interrupted => None,
-            ErrorKind::Skipped => Some(Outcome::Skipped(cause)),
-            _ => Some(Outcome::Failed(cause)),
+            ErrorKind::Skipped => Some(Outcome::Skipped(cause.into())),
+            _ => Some(Outcome::Failed(cause.into())),
         }
     }
 
-    fn claim_keys(&mut self, report: Report) -> Outcome {
+    fn claim_keys(&mut self, report: Report) -> Result<Samples, Error> {
         for row in report.results() {
             let key = Key::of_row(row);
             if !self
                 .keys
                 .insert(format!("{:?}", (key, row.cpus(), row.side())))
             {
-                return Outcome::Failed(format!(
+                return Err(Error::failed(format!(
                     "two results are called {}; give each its own name or step",
                     key.label()
-                ));
+                )));
             }
         }
-        Outcome::Measured(Box::new(report.0))
+        Ok(report.into())
     }
 
-    fn note(&mut self, bench: &Bench, outcome: Outcome, took: Duration, set_up: Duration) {
-        let id = bench.id();
+    pub(super) fn note_failure(&mut self, name: &str, step: u64, cause: String) {
+        self.note(name, step, Outcome::Failed(cause), Duration::ZERO);
+    }
+
+    fn note(&mut self, name: &str, step: u64, outcome: Outcome, spent: Duration) {
+        let id = crate::model::id(name, step);
+        let mut benchmark = Benchmark::new(&plain(&id), 0, [false, true]);
+        (benchmark.name, benchmark.step, benchmark.spent) = (name.to_owned(), step, spent);
+        let own = &mut benchmark.sides[NEW];
         match outcome {
-            Outcome::Measured(contents) => {
+            Outcome::Measured(measured) => {
                 self.census.passed += 1;
                 self.announce(&id, "ok");
-                let report = Report(*contents);
-                if self.mode == Mode::Measure && !self.options.quiet {
-                    Progress::keep(&first_figures(&report));
-                }
-                rescue::note_finished(&report);
-                self.originals.push(Original {
-                    id: plain(&id),
-                    report,
-                    set_up,
-                    took,
-                });
-                let reports = self
-                    .originals
-                    .iter()
-                    .map(|original| original.report.clone());
-                self.keeper.checkpoint(|| joined(reports, &self.gaps));
+                let quiet = self.mode != Mode::Measure || self.options.quiet;
+                Progress::first_figures(quiet, &measured.samples);
+                own.first = Some(*measured);
             }
             Outcome::Skipped(cause) => {
                 self.census.ignored += 1;
                 self.announce(&id, &format!("ignored, {cause}"));
-                let kind = Kind::Skipped;
-                self.note_gap(Warning::about(&bench.name, bench.step, kind, cause));
+                own.notes
+                    .push(Warning::about(name, step, Kind::Skipped, cause));
             }
-            Outcome::Failed(cause) => self.note_failure(&bench.name, bench.step, cause),
-            Outcome::NotFound => {}
+            Outcome::Failed(cause) => {
+                self.census.failed += 1;
+                self.announce(&id, "FAILED");
+                write_stderr(format_args!("error: {id}: {cause}"));
+                own.notes
+                    .push(Warning::about(name, step, Kind::Failed, cause));
+            }
         }
-    }
-
-    pub(super) fn note_failure(&mut self, name: &str, step: u64, cause: String) {
-        let id = crate::model::id(name, step);
-        self.census.failed += 1;
-        self.announce(&id, "FAILED");
-        write_stderr(format_args!("error: {id}: {cause}"));
-        self.note_gap(Warning::about(name, step, Kind::Failed, cause));
-    }
-
-    fn note_gap(&mut self, gap: Warning) {
-        rescue::note_gap(&gap);
-        self.gaps.push(gap);
+        benchmark.is_closed = own.first.is_none();
+        if let Some(results) = &mut *lock(&self.results) {
+            results.add(benchmark);
+        }
     }
 
     /// Prints libtest's line for one test.
@@ -308,14 +321,6 @@ impl<'a> Suite<'a> {
             let _ = write_stdout(&(plain(&format!("test {id} ... {outcome}")) + "\n"));
         }
     }
-}
-
-/// The benchmarks' reports as one.
-pub(super) fn joined(reports: impl IntoIterator<Item = Report>, gaps: &[Warning]) -> Report {
-    let mut all = Report::new();
-    reports.into_iter().for_each(|report| all.append(report));
-    all.add_warnings(gaps.iter().cloned());
-    all
 }
 
 pub(super) fn failures(count: usize) -> Result<(), Error> {

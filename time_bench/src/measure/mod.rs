@@ -26,5 +26,5 @@ pub(crate) use collector::Harvest;
 pub use recorder::Recorder;
 pub(crate) use sampler::{Sampler, Timing, Turn};
 pub use team::Worker;
-pub(crate) use team::{SetUp, Team, WorkerFunction, when_stuck};
+pub(crate) use team::{SetUp, Team, WorkerFunction};
 pub(crate) use this_thread::{LoopFunction, ThisThread};

@@ -3,8 +3,8 @@
 //! The first worker leads: the scheduler runs on its thread, since the workers may take every CPU.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use super::member::{Arm, Link, Member, Schedule, cancelled};
 use super::overlap::note_coverage;
 use super::recorder::Recorder;
 use crate::model::{BoxError, CpuSet, Error, LoopResult, Series};
-use crate::sys::affinity;
+use crate::sys::{affinity, panics};
 
 /// As much as a main thread has, so that a loop function that runs alone also runs here.
 const STACK_BYTES: usize = 8 << 20;
@@ -22,14 +22,6 @@ const STACK_BYTES: usize = 8 << 20;
 const GRACE: Duration = Duration::from_secs(3);
 /// Nothing tells how long a set-up should take.
 const GRACE_IN_SET_UP: Duration = Duration::from_secs(20);
-
-static WHEN_STUCK: OnceLock<fn(Error) -> !> = OnceLock::new();
-
-/// Has `end_program` called with the first error, if a worker does not end after another has
-/// failed. The worker borrows from the runner's caller, so the runner can never return.
-pub(crate) fn when_stuck(end_program: fn(Error) -> !) {
-    WHEN_STUCK.get_or_init(|| end_program);
-}
 
 /// A worker of a concurrent run, as its set-up function sees it.
 #[derive(Debug)]
@@ -67,7 +59,7 @@ pub(crate) type WorkerFunction<'a, S> = dyn Fn(&mut Recorder, &mut S) -> LoopRes
 /// All that one worker does. It gives a harvest for each arm.
 type Work<'a> = dyn Fn(Worker) -> Result<Vec<Harvest>, Error> + Sync + 'a;
 
-pub(crate) struct Team {
+pub(crate) struct Team<'a> {
     cpus: Vec<usize>,
     instruments: Instruments,
     /// For each arm.
@@ -76,9 +68,12 @@ pub(crate) struct Team {
     caller: Thread,
     setting_up: AtomicUsize,
     running: AtomicUsize,
+    /// Called with the first error, if a worker does not end after another has failed. The worker
+    /// borrows from the runner's caller, so the runner can never return.
+    pub end_program: Option<&'a (dyn Fn(Error) + Sync)>,
 }
 
-impl Team {
+impl Team<'_> {
     pub fn new(
         cpus: Vec<usize>,
         instruments: Instruments,
@@ -90,6 +85,7 @@ impl Team {
             caller: std::thread::current(),
             setting_up: AtomicUsize::new(0),
             running: AtomicUsize::new(0),
+            end_program: None,
             cpus,
             instruments,
             templates,
@@ -151,6 +147,7 @@ impl Team {
     /// A worker's thread, from its start to its end. It gives nothing if it fails.
     fn live(&self, index: usize, work: &Work) -> Vec<Harvest> {
         let cpu = self.cpus[index];
+        panics::leave_out_this_thread();
         let pinned = || {
             affinity::pin(cpu).map_err(|e| Error::usage(format!("cannot pin a worker: {e}")))?;
             work(Worker {
@@ -170,7 +167,7 @@ impl Team {
 
     /// Sleeps until all workers have ended, or it is clear that one never will.
     fn watch(&self) {
-        let Some(end_program) = WHEN_STUCK.get() else {
+        let Some(end_program) = self.end_program else {
             return;
         };
         let is_running = || self.running.load(Relaxed) > 0;
@@ -184,7 +181,11 @@ impl Team {
                 _ => GRACE_IN_SET_UP,
             };
             if failed.elapsed() > grace {
-                end_program(self.link.barrier.take_failure().unwrap_or_else(cancelled));
+                let first = self.link.barrier.take_failure().unwrap_or_else(cancelled);
+                end_program(Error::failed(format!(
+                    "{first}; another worker did not stop, so the run ends here (a loop that waits for \
+                     other workers must ask cancelled())"
+                )));
             }
             std::thread::park_timeout(Duration::from_millis(100));
         }

@@ -15,10 +15,6 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub(crate) fn count(self) -> usize {
-        self.count
-    }
-
     /// Whether it has the benchmark at this place in the suite, from 0.
     pub(crate) fn has(self, place: usize) -> bool {
         place % self.count + 1 == self.number

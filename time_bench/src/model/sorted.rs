@@ -39,15 +39,6 @@ impl<K: Ord, V> SortedMap<K, V> {
         self.place_of(key).is_ok()
     }
 
-    pub fn remove<Q: Ord + ?Sized>(&mut self, key: &Q)
-    where
-        K: Borrow<Q>,
-    {
-        if let Ok(place) = self.place_of(key) {
-            self.0.remove(place);
-        }
-    }
-
     /// Replaces any value that the key has.
     pub fn insert(&mut self, key: K, value: V) {
         match self.place_of(&key) {
@@ -197,8 +188,6 @@ mod tests {
 
             let mut ours = SortedMap::from_iter(entries.clone());
             let mut expected = BTreeMap::from_iter(entries);
-            ours.remove(&3);
-            expected.remove(&3);
             prop_assert_eq!(ours.or_insert(4, 9), expected.entry(4).or_insert(9));
             prop_assert_eq!(ours.get(&5), expected.get(&5));
             prop_assert_eq!(format!("{ours:?}"), format!("{expected:?}"));

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::parts::Parts;
 use super::settings::Settings;
+use super::task::Task;
 
 /// A benchmark's name and settings. Its `run` functions take the code to time.
 ///
@@ -37,8 +37,8 @@ pub struct Bench {
     pub(crate) ignored: bool,
     /// For a loop function whose time holds a cost that each call has once.
     pub(crate) least_sample: Duration,
-    /// The steps and arms that the command line asks for.
-    pub(crate) parts: Option<Arc<Parts>>,
+    /// Under [`main`](crate::main).
+    pub(crate) task: Option<Arc<Task>>,
 }
 
 impl Bench {
@@ -56,7 +56,7 @@ impl Bench {
             allowed: Vec::new(),
             ignored: false,
             least_sample: Duration::ZERO,
-            parts: None,
+            task: None,
         }
     }
 
@@ -195,7 +195,7 @@ impl Bench {
             allowed: [self.allowed, group.allowed.clone()].concat(),
             ignored: self.ignored || group.ignored,
             least_sample: self.least_sample,
-            parts: self.parts,
+            task: self.task,
         }
     }
 

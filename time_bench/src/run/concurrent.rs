@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use super::bench::Bench;
-use super::parent;
+use super::planning::Pace;
 use super::report::report;
-use super::settings::Pace;
+use super::task;
 use crate::measure::{Recorder, SetUp, Team, Worker, WorkerFunction};
 use crate::model::{CpuSet, Error, LoopResult, Report, Series};
 
@@ -96,9 +96,10 @@ impl Bench {
         let measure = || {
             cpus.check_allowed()?;
             let plan = self.plan(pace)?;
-            let team = Team::new(cpus.iter().collect(), self.instruments()?, rows.clone())?;
+            let mut team = Team::new(cpus.iter().collect(), self.instruments()?, rows.clone())?;
+            team.end_program = self.task.as_ref().map(|task| &task.end_program as _);
             team.run(set_up, &functions, &|samplers| {
-                let found = parent::schedule(&plan, &rows, samplers)?;
+                let found = task::schedule(self.task.as_deref(), &plan, &rows, samplers)?;
                 all_timings.get_or_init(|| found);
                 Ok(())
             })

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::bench::Bench;
 use super::paired::check_arms;
-use super::settings::Pace;
+use super::planning::Pace;
 use crate::measure::{Recorder, SetUp, Worker, WorkerFunction};
 use crate::model::{CpuSet, Error, LoopResult, Report};
 

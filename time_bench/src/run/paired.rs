@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::bench::Bench;
-use super::settings::Pace;
+use super::planning::Pace;
 use crate::measure::{LoopFunction, Recorder};
 use crate::model::{Error, LoopResult, Report};
 

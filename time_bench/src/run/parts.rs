@@ -5,9 +5,6 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::bench::Bench;
-use crate::model::{Key, Series};
-
 #[derive(Debug, Default)]
 pub(crate) struct Parts {
     /// With none, every part is wanted that is not skipped.
@@ -55,7 +52,7 @@ impl Parts {
         self.has_refused.load(Relaxed) && !self.has_taken.load(Relaxed)
     }
 
-    fn wants(&self, label: &str) -> bool {
+    pub fn wants(&self, label: &str) -> bool {
         let matches = |filter: &String| match self.exact {
             // A step's whole name takes all its arms.
             true => format!("{label} ").starts_with(&format!("{filter} ")),
@@ -68,16 +65,6 @@ impl Parts {
             false => self.has_refused.store(true, Relaxed),
         }
         is_wanted
-    }
-}
-
-impl Bench {
-    /// Whether the command line asks for the rows that will be made from this one.
-    pub(super) fn wants(&self, template: &Series) -> bool {
-        let Some(parts) = &self.parts else {
-            return true;
-        };
-        parts.wants(&crate::format::plain(&Key::of(&template.subject).label()))
     }
 }
 

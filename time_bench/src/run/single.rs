@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use super::bench::Bench;
-use super::parent;
+use super::planning::Pace;
 use super::report::report;
-use super::settings::Pace;
+use super::task;
 use crate::measure::{LoopFunction, Recorder, Sampler, ThisThread};
 use crate::model::{CpuSet, Error, LoopResult, Report};
 
@@ -40,8 +40,8 @@ impl Bench {
             .pin
             .map(|cpu| CpuSet::new([cpu])?.confine())
             .transpose()?;
-        let findings =
-            parent::if_inspecting(|duration| self.inspect(&mut arms, plan.loops, duration));
+        let inspection = self.task.as_ref().and_then(|task| task.inspection());
+        let findings = inspection.map(|duration| self.inspect(&mut arms, plan.loops, duration));
         let findings = findings.transpose()?;
         let recorder = RefCell::new(Recorder::new(&self.instruments()?, None)?);
         let (mut rows, mut samplers) = (Vec::new(), Vec::new());
@@ -51,7 +51,7 @@ impl Bench {
             rows.push(row);
         }
         let mut all = Vec::from_iter(samplers.iter_mut().map(|one| one as &mut dyn Sampler));
-        let all_timings = parent::schedule(&plan, &rows, &mut all)?;
+        let all_timings = task::schedule(self.task.as_deref(), &plan, &rows, &mut all)?;
         let harvests = samplers.into_iter().map(|one| vec![one.finish()]).collect();
         let mut report = report(harvests, &all_timings);
         for found in findings.into_iter().flatten() {

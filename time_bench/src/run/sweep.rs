@@ -1,7 +1,7 @@
 //! One benchmark over a range of steps, CPU counts or CPU pairs.
 
 use super::bench::Bench;
-use super::settings::Pace;
+use super::planning::Pace;
 use crate::analysis::concurrent::summarise;
 use crate::measure::{Recorder, Worker};
 use crate::model::{CpuSet, Error, Kind, LoopResult, Report, Warning};

@@ -2,8 +2,7 @@
 
 use super::plan::{Plan, Timings};
 use super::turns::shared_loops;
-use crate::measure::{Sampler, Turn};
-use crate::model::Error;
+use crate::measure::{Timing, Turn};
 use crate::stats::error_of_median;
 use crate::stats::random::Random;
 
@@ -23,76 +22,77 @@ const PAIR_ERROR: f64 = 0.01;
 /// The most that noise adds to each side's time. Beyond it, fresh pairs are as good a use of the time.
 const OVERTIME_NS: f64 = 6e6;
 
-/// One loop function in one of the two processes, with what a run of it alone showed.
-pub(crate) struct Player<'a> {
-    pub sampler: &'a mut dyn Sampler,
+/// One loop function in one of the two processes, as a run of it alone showed it.
+#[derive(Clone, Copy)]
+pub(crate) struct Arm {
     pub plan: Plan,
     pub timings: Timings,
 }
 
-/// What carries over from one set of players to the next, in one pair of processes.
-pub(crate) struct Match {
+/// Has a side's arm, by its place, take a turn.
+pub(crate) type TakeTurn<'a, E> = dyn FnMut(usize, usize, Turn) -> Result<Timing, E> + 'a;
+
+/// What carries over from one run to the next, in one pair of processes.
+pub(crate) struct Turns {
     /// The side that goes first: 0 for the old build, or 1.
     first: usize,
-    turns: u32,
+    taken: u32,
     random: Random,
 }
 
-impl Match {
+impl Turns {
     pub fn of_pair(pair: usize) -> Self {
         Self {
             first: pair % 2,
-            turns: 0,
+            taken: 0,
             random: Random::seeded(pair as u64),
         }
     }
 
-    /// Has the old and the new player of each arm alternate, for about `side_ns` each unless their
+    /// Has the old and the new side of each arm alternate, for about `side_ns` each unless their
     /// plans say otherwise. So every turn finds the caches as the other build left them.
-    pub fn play(
+    pub fn take<E>(
         &mut self,
-        arms: &mut [[Player; 2]],
+        arms: &[[Arm; 2]],
         side_ns: f64,
         is_sliced: bool,
-    ) -> Result<(), Error> {
-        let mut courses: Vec<Course> = arms
-            .iter()
-            .map(|arm| Course::of(arm, side_ns, is_sliced))
-            .collect();
-        for (arm, course) in arms.iter_mut().zip(&courses) {
+        take: &mut TakeTurn<E>,
+    ) -> Result<(), E> {
+        let mut all = Vec::from_iter(arms.iter().map(|arm| Calls::of(arm, side_ns, is_sliced)));
+        for (place, calls) in all.iter().enumerate() {
             for side in [self.first, 1 - self.first] {
-                arm[side].sampler.take(course.opening[side])?;
+                take(side, place, calls.opening[side])?;
             }
         }
-        self.go_through(arms, &mut courses, is_sliced)?;
+        self.go_through(&mut all, is_sliced, take)?;
         // Last, so that they cannot change the cost per operation.
-        for (arm, course) in arms.iter().zip(&mut courses) {
-            if arm.iter().all(|player| player.plan.latency) {
-                *course = Course::for_latency(arm, side_ns);
+        for (arm, calls) in arms.iter().zip(&mut all) {
+            if arm.iter().all(|side| side.plan.latency) {
+                *calls = Calls::for_latency(arm, side_ns);
             }
         }
-        self.go_through(arms, &mut courses, false)
+        self.go_through(&mut all, false, take)
     }
 
-    fn go_through(
+    fn go_through<E>(
         &mut self,
-        arms: &mut [[Player; 2]],
-        courses: &mut [Course],
+        all: &mut [Calls],
         is_sliced: bool,
-    ) -> Result<(), Error> {
-        while courses.iter().any(|course| course.samples_left > 0) {
-            for (arm, course) in arms.iter_mut().zip(&mut *courses) {
-                let Some(turn) = course.next_turn(&mut self.random) else {
+        take: &mut TakeTurn<E>,
+    ) -> Result<(), E> {
+        while all.iter().any(|calls| calls.samples_left > 0) {
+            for (place, calls) in all.iter_mut().enumerate() {
+                let Some(turn) = calls.next_turn(&mut self.random) else {
                     continue;
                 };
-                let turns = course.opening.map(|own| Turn {
+                let turns = calls.opening.map(|own| Turn {
                     loops: own.loops,
                     is_for_latency: own.is_for_latency,
                     is_sliced,
                     ..turn
                 });
-                let [old_ns, new_ns] = self.round(arm, turns)?;
-                course.note_round(old_ns, new_ns);
+                let [old_ns, new_ns] = self.round(place, turns, take)?;
+                calls.note_round(old_ns, new_ns);
             }
         }
         Ok(())
@@ -100,17 +100,22 @@ impl Match {
 
     /// A turn of each side, and what its last call took. Sliced turns go on by turns until both
     /// are over.
-    fn round(&mut self, arm: &mut [Player; 2], mut turns: [Turn; 2]) -> Result<[f64; 2], Error> {
+    fn round<E>(
+        &mut self,
+        arm: usize,
+        mut turns: [Turn; 2],
+        take: &mut TakeTurn<E>,
+    ) -> Result<[f64; 2], E> {
         // Sliced turns run side by side, so they share a number.
         let later = u32::from(!turns[0].is_sliced);
-        turns[self.first].number = Some(self.turns);
-        turns[1 - self.first].number = Some(self.turns + later);
-        self.turns += 1 + later;
+        turns[self.first].number = Some(self.taken);
+        turns[1 - self.first].number = Some(self.taken + later);
+        self.taken += 1 + later;
         let (mut is_due, mut timed_ns) = ([true; 2], [0.0; 2]);
         while is_due.contains(&true) {
             for side in [self.first, 1 - self.first] {
                 if is_due[side] {
-                    let timing = arm[side].sampler.take(turns[side])?;
+                    let timing = take(side, arm, turns[side])?;
                     (is_due[side], timed_ns[side]) = (timing.is_partial, timing.timed_ns);
                 }
             }
@@ -129,8 +134,8 @@ pub(crate) fn token_turn(plan: &Plan, timings: Timings) -> Turn {
     }
 }
 
-/// The calls that both players of an arm make.
-struct Course {
+/// The calls that both sides of an arm make.
+struct Calls {
     opening: [Turn; 2],
     warm_ups: u32,
     samples: u32,
@@ -141,8 +146,8 @@ struct Course {
     log_ratios: Vec<f64>,
 }
 
-impl Course {
-    fn of([old, new]: &[Player; 2], side_ns: f64, is_sliced: bool) -> Self {
+impl Calls {
+    fn of([old, new]: &[Arm; 2], side_ns: f64, is_sliced: bool) -> Self {
         let loops = match old.plan.loops.or(new.plan.loops) {
             Some(_) => [old.timings.loops, new.timings.loops],
             None => [
@@ -208,17 +213,17 @@ impl Course {
         }
     }
 
-    fn for_latency(players: &[Player; 2], side_ns: f64) -> Self {
-        let mut course = Self::of(players, side_ns, false);
-        course.overtime_rounds = 0;
-        for (turn, player) in course.opening.iter_mut().zip(players) {
-            (turn.loops, turn.is_for_latency) = (player.plan.latency_loops(&player.timings), true);
+    fn for_latency(sides: &[Arm; 2], side_ns: f64) -> Self {
+        let mut calls = Self::of(sides, side_ns, false);
+        calls.overtime_rounds = 0;
+        for (turn, side) in calls.opening.iter_mut().zip(sides) {
+            (turn.loops, turn.is_for_latency) = (side.plan.latency_loops(&side.timings), true);
         }
-        course.opening[1].loops = match players[1].plan.loops {
+        calls.opening[1].loops = match sides[1].plan.loops {
             Some(loops) => loops,
-            None => shared_loops(course.opening[0].loops, course.opening[1].loops),
+            None => shared_loops(calls.opening[0].loops, calls.opening[1].loops),
         };
-        course
+        calls
     }
 
     /// Adds rounds after the last, if the sides' ratio is still unclear. Only the scatter decides,
@@ -250,36 +255,36 @@ impl Course {
 
 #[cfg(test)]
 mod tests {
-    use std::cell::RefCell;
-
     use super::*;
-    use crate::measure::Timing;
     use crate::stats::synthetic::noise;
 
-    struct Logger<'a>(usize, &'a RefCell<Vec<(usize, Turn)>>);
-
-    impl Sampler for Logger<'_> {
-        fn take(&mut self, turn: Turn) -> Result<Timing, Error> {
-            self.1.borrow_mut().push((self.0, turn));
-            Ok(Timing::default())
-        }
+    /// Every turn of one pair, with its side. Calls take `call_ns`, give or take the `scatter`.
+    fn noisy_turns(pair: usize, arm: [Arm; 2], scatter: f64) -> Vec<(usize, Turn)> {
+        let (mut log, mut random) = (Vec::new(), [1, 2].map(Random::seeded));
+        let mut take = |side: usize, _, turn| {
+            log.push((side, turn));
+            Ok::<_, ()>(Timing {
+                timed_ns: arm[side].timings.call_ns * (scatter * noise(&mut random[side])).exp(),
+                ..Timing::default()
+            })
+        };
+        (Turns::of_pair(pair).take(&[arm], 3e6, false, &mut take)).unwrap();
+        log
     }
 
-    fn turns(pair: usize, plan: Plan, loops: [u64; 2], call_ns: f64) -> Vec<(usize, Turn)> {
-        let log = RefCell::default();
-        let (mut old, mut new) = (Logger(0, &log), Logger(1, &log));
-        let player = |sampler, loops| Player {
-            sampler,
+    fn arm(plan: Plan, loops: [u64; 2], call_ns: f64) -> [Arm; 2] {
+        loops.map(|loops| Arm {
             plan,
             timings: Timings {
                 loops,
                 call_ns,
                 ..Timings::default()
             },
-        };
-        let arm = [player(&mut old, loops[0]), player(&mut new, loops[1])];
-        Match::of_pair(pair).play(&mut [arm], 3e6, false).unwrap();
-        log.take()
+        })
+    }
+
+    fn turns(pair: usize, plan: Plan, loops: [u64; 2], call_ns: f64) -> Vec<(usize, Turn)> {
+        noisy_turns(pair, arm(plan, loops, call_ns), 0.0)
     }
 
     #[test]
@@ -313,41 +318,12 @@ mod tests {
         assert!(new().all(|turn| turn.loops == 130));
     }
 
-    /// Its calls take 35 µs, give or take the `scatter`.
-    struct Noisy {
-        scatter: f64,
-        random: Random,
-        samples: u32,
-    }
-
-    impl Sampler for Noisy {
-        fn take(&mut self, turn: Turn) -> Result<Timing, Error> {
-            self.samples += turn.samples;
-            Ok(Timing {
-                timed_ns: 35e3 * (self.scatter * noise(&mut self.random)).exp(),
-                ..Timing::default()
-            })
-        }
-    }
-
     fn samples_at(scatter: f64, plan: Plan) -> [u32; 2] {
-        let mut sides = [1, 2].map(|seed| Noisy {
-            scatter,
-            random: Random::seeded(seed),
-            samples: 0,
-        });
-        let timings = Timings {
-            loops: 1,
-            call_ns: 35e3,
-            ..Timings::default()
-        };
-        let arm = sides.each_mut().map(|sampler| Player {
-            sampler,
-            plan,
-            timings,
-        });
-        Match::of_pair(0).play(&mut [arm], 3e6, false).unwrap();
-        sides.map(|side| side.samples)
+        let mut samples = [0; 2];
+        for (side, turn) in noisy_turns(0, arm(plan, [1, 1], 35e3), scatter) {
+            samples[side] += turn.samples;
+        }
+        samples
     }
 
     #[test]

@@ -10,6 +10,6 @@ mod tests;
 mod turns;
 mod warm_up;
 
-pub(crate) use plan::{MAX_SAMPLES, MIN_SAMPLES, Plan, Timings};
+pub(crate) use plan::{Limits, MAX_SAMPLES, MIN_SAMPLES, Plan, Timings};
 pub(crate) use spin::spin;
 pub(crate) use turns::run;

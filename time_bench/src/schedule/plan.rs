@@ -36,6 +36,42 @@ encoded! {
     }
 }
 
+encoded! {
+    /// How a process is to depart from its benchmark's plan.
+    #[derive(Clone, Debug, Default)]
+    pub(crate) struct Limits {
+        /// The most time to sample for.
+        pub time_ns: Option<f64>,
+        /// How long to warm up for, unless the user has said.
+        pub warm_up_ns: Option<f64>,
+        /// The most time to wait for a calm core.
+        pub patience_ns: Option<f64>,
+        /// A calm core's width, and how long to look for such a core before the benchmark begins.
+        pub seek: Option<(f64, u64)>,
+    }
+}
+
+impl Limits {
+    /// The whole plan, but for waiting until the core is calm.
+    pub const IMPATIENT: Self = Self {
+        time_ns: None,
+        warm_up_ns: None,
+        patience_ns: Some(0.0),
+        seek: None,
+    };
+
+    pub fn apply(&self, mut plan: Plan) -> Plan {
+        if let Some(time_ns) = self.time_ns {
+            (plan.time_ns, plan.min_samples) = (plan.time_ns.min(time_ns), 3);
+        }
+        if let Some(warm_up_ns) = self.warm_up_ns.filter(|_| !plan.warm_up_is_given) {
+            plan.warm_up_ns = warm_up_ns;
+        }
+        plan.patience_ns = plan.patience_ns.min(self.patience_ns.unwrap_or(f64::MAX));
+        plan
+    }
+}
+
 impl Plan {
     /// Whether sampling is over. It never depends on what the samples say.
     pub fn is_complete(&self, taken: usize, at_least: usize, elapsed_ns: f64) -> bool {

@@ -50,7 +50,7 @@ impl<F: Fn(usize, f64) -> (f64, f64)> Trace<F> {
             calls: Vec::new(),
             total_ns: 0.0,
         };
-        run(&plan, &mut [&mut trace]).unwrap();
+        run_plan(&plan, &mut [&mut trace]).unwrap();
         trace
     }
 
@@ -61,6 +61,10 @@ impl<F: Fn(usize, f64) -> (f64, f64)> Trace<F> {
     fn loops(&self) -> u64 {
         self.calls.last().unwrap().loops
     }
+}
+
+fn run_plan(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<super::Timings>, Error> {
+    run(plan, samplers, &mut || ())
 }
 
 #[test]
@@ -179,7 +183,7 @@ fn through(plan: Plan, at: fn(f64) -> (f64, f64)) -> (f64, Vec<f64>, Option<Drif
         now_ns: 0.0,
         kept: Vec::new(),
     };
-    let all_timings = run(
+    let all_timings = run_plan(
         &Plan {
             loops: Some(1),
             ..plan
@@ -248,6 +252,6 @@ fn slow_arms_with_phases_get_samples_enough_for_all_their_verdicts() {
         }
     }
     let (mut first, mut second) = (Phased(0), Phased(0));
-    run(&DEFAULT, &mut [&mut first, &mut second]).unwrap();
+    run_plan(&DEFAULT, &mut [&mut first, &mut second]).unwrap();
     assert_eq!(second.0, crate::stats::paired::samples_needed(5));
 }

@@ -22,7 +22,11 @@ const MAX_LATENCY_TIME: f64 = 10.0;
 const LATENCIES_FOR_P99: u64 = 1100;
 
 /// Warms each sampler up, and then has them take samples in turn until the plan is complete.
-pub(crate) fn run(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<Timings>, Error> {
+pub(crate) fn run(
+    plan: &Plan,
+    samplers: &mut [&mut dyn Sampler],
+    when_warm: &mut dyn FnMut(),
+) -> Result<Vec<Timings>, Error> {
     let mut lanes: Vec<Lane> = Vec::new();
     for sampler in samplers.iter_mut() {
         let warm = warm_up(plan, *sampler)?;
@@ -37,6 +41,7 @@ pub(crate) fn run(plan: &Plan, samplers: &mut [&mut dyn Sampler]) -> Result<Vec<
             settling_ns: 0.0,
         });
     }
+    when_warm();
     let mut rounds = Rounds {
         plan,
         order: Mirrored::new(lanes.len()),

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static MAY_BE_STUCK: AtomicBool = AtomicBool::new(false);
 
 /// Makes Ctrl-C and SIGTERM end runs in order instead of killing the process.
 ///
@@ -15,11 +16,33 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// assert!(!time_bench::interrupted());
 /// ```
 pub fn catch_interrupts() {
-    extern "C" fn note(_signal: libc::c_int) {
+    extern "C" fn note(signal: libc::c_int) {
         INTERRUPTED.store(true, Relaxed);
+        if MAY_BE_STUCK.load(Relaxed) {
+            // SAFETY: that handler makes only async-signal-safe calls.
+            unsafe { super::os::after_termination(signal, end_if_stuck) };
+        }
     }
-    // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
+    // SAFETY: the handler uses only atomics and async-signal-safe calls.
     unsafe { super::os::on_first_interrupt(note) };
+}
+
+extern "C" fn end_if_stuck(_signal: libc::c_int) {
+    const MESSAGE: &[u8] = b"error: interrupted, and the benchmark did not stop\n";
+    if MAY_BE_STUCK.load(Relaxed) {
+        // SAFETY: the pointer and the length describe the message, and both calls are
+        // async-signal-safe.
+        unsafe {
+            libc::write(2, MESSAGE.as_ptr().cast(), MESSAGE.len() as _);
+            libc::_exit(130);
+        }
+    }
+}
+
+/// Says whether the user's code is running, which may never look at the flag. If it still is a few
+/// seconds after SIGTERM, the process ends.
+pub(crate) fn set_may_be_stuck(may_be: bool) {
+    MAY_BE_STUCK.store(may_be, Relaxed);
 }
 
 /// Ends runs as Ctrl-C does.

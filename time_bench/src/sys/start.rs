@@ -3,6 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Instant;
+
+use super::input::Input;
+use super::{affinity, channel, panics};
 
 /// What a fresh process must be given, to start just as this one did.
 #[derive(Debug)]
@@ -10,15 +14,36 @@ pub(crate) struct Start {
     /// `None` if it had been removed, or may not be read.
     pub folder: Option<PathBuf>,
     pub env: Vec<(OsString, OsString)>,
+    pub cpus: Vec<usize>,
+    pub input: Input,
+    /// Whether the program may have read some of its input without that being kept.
+    pub may_lack_input: bool,
+    pub began: Instant,
 }
 
 impl Start {
     pub fn of_this_process() -> &'static Self {
         static START: OnceLock<Start> = OnceLock::new();
-        START.get_or_init(|| Self {
+        START.get_or_init(Self::now)
+    }
+
+    fn now() -> Self {
+        let input = Input::now();
+        // Any other program that links the library is left as it is.
+        let is_child = channel::is_offered();
+        let leads = !is_child && std::env::args_os().any(|argument| argument == "--bench");
+        if is_child || leads {
+            panics::watch_other_threads();
+        }
+        let is_kept = leads && input.keep_what_is_read().is_ok();
+        Self {
             folder: std::env::current_dir().ok(),
             env: std::env::vars_os().collect(),
-        })
+            cpus: affinity::allowed().unwrap_or_default(),
+            may_lack_input: !is_kept && matches!(input, Input::Stream(_)),
+            input,
+            began: Instant::now(),
+        }
     }
 }
 

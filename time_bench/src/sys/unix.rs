@@ -6,6 +6,9 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
+#[path = "unix_input.rs"]
+pub(super) mod input;
+
 pub(super) fn thread_cpu_ns() -> u64 {
     read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
 }
@@ -79,6 +82,22 @@ pub(super) unsafe fn on_first_interrupt(handler: extern "C" fn(c_int)) {
             action.sa_sigaction = handler as libc::sighandler_t;
             action.sa_flags = libc::SA_RESETHAND | libc::SA_RESTART;
             libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+/// If `signal` is SIGTERM, has `handler` run five seconds later. Whoever presses Ctrl-C can press
+/// it again, but `timeout` and service managers send one signal and wait.
+///
+/// # Safety
+///
+/// `handler` must be async-signal-safe, as this is.
+pub(super) unsafe fn after_termination(signal: c_int, handler: extern "C" fn(c_int)) {
+    if signal == libc::SIGTERM {
+        // SAFETY: neither call touches memory, and the caller vouches for the handler.
+        unsafe {
+            libc::signal(libc::SIGALRM, handler as libc::sighandler_t);
+            libc::alarm(5);
         }
     }
 }

@@ -8,6 +8,7 @@ use std::process::{Child, Command};
 use super::clock::Clock;
 
 type Handle = usize;
+const STD_INPUT_HANDLE: u32 = -10_i32 as u32;
 const STD_OUTPUT_HANDLE: u32 = -11_i32 as u32;
 
 // Those marked safe take no pointer, or a reference to all that they write.
@@ -20,7 +21,63 @@ unsafe extern "system" {
     safe fn QueryProcessCycleTime(process: Handle, ticks: &mut u64) -> i32;
     safe fn SetThreadAffinityMask(thread: Handle, mask: usize) -> usize;
     safe fn LockFile(file: Handle, at: u32, at_high: u32, bytes: u32, bytes_high: u32) -> i32;
+    safe fn GetFileType(file: Handle) -> u32;
     fn SetStdHandle(which: u32, handle: Handle) -> i32;
+}
+
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    fn NtQueryInformationProcess(
+        process: Handle,
+        class: u32,
+        facts: &mut [usize; 6],
+        bytes: u32,
+        written: &mut u32,
+    ) -> i32;
+}
+
+/// Windows cannot show a pipe's bytes to a child without taking them.
+pub(super) mod input {
+    use std::fs::File;
+    use std::io::{self, PipeReader, PipeWriter, Write};
+    use std::os::windows::io::{AsHandle, AsRawHandle, IntoRawHandle};
+
+    use super::{GetFileType, Handle, STD_INPUT_HANDLE, SetStdHandle};
+
+    pub(crate) const PAGE: usize = 4096;
+    const FILE_TYPE_PIPE: u32 = 3;
+
+    pub(crate) fn copy_of_stdin() -> Option<File> {
+        Some(io::stdin().as_handle().try_clone_to_owned().ok()?.into())
+    }
+
+    pub(crate) fn is_open_stream(source: &File) -> bool {
+        GetFileType(source.as_raw_handle() as Handle) == FILE_TYPE_PIPE
+    }
+
+    pub(crate) fn replace_stdin(pipe: PipeReader) -> io::Result<()> {
+        // SAFETY: the handle is given up, so it stays open for as long as the process lives.
+        match unsafe { SetStdHandle(STD_INPUT_HANDLE, pipe.into_raw_handle() as Handle) } {
+            0 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn open_again(file: &File) -> io::Result<File> {
+        file.try_clone()
+    }
+
+    pub(crate) fn await_bytes(_: &File, _: &PipeWriter) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn peek(_: &File) -> Option<Vec<u8>> {
+        None
+    }
+
+    pub(crate) fn write_and_await_reader(pipe: &mut PipeWriter, bytes: &[u8]) -> io::Result<()> {
+        pipe.write_all(bytes)
+    }
 }
 
 pub(super) fn thread_cpu_ns() -> u64 {
@@ -77,6 +134,13 @@ pub(super) unsafe fn on_first_interrupt(handler: extern "C" fn(c_int)) {
     unsafe { libc::signal(libc::SIGINT, handler as libc::sighandler_t) };
 }
 
+/// Windows has no SIGTERM.
+///
+/// # Safety
+///
+/// As on Unix.
+pub(super) unsafe fn after_termination(_: c_int, _: extern "C" fn(c_int)) {}
+
 /// Windows has no gentler request for one process.
 pub(crate) fn ask_to_end(child: &mut Child) {
     let _ = child.kill();
@@ -90,9 +154,14 @@ pub(crate) fn try_lock(file: &std::fs::File) -> bool {
     LockFile(file.as_raw_handle() as Handle, 0, 0, 1, 0) != 0
 }
 
-/// Windows tells it only through a snapshot of all processes.
 pub(crate) fn parent_process() -> Option<u32> {
-    None
+    // PROCESS_BASIC_INFORMATION, of class 0, is six words. The last is the parent's number.
+    let mut facts = [0; 6];
+    let bytes = size_of_val(&facts) as u32;
+    // SAFETY: the call writes no more than `bytes` to `facts`, and a count to the last argument.
+    let status =
+        unsafe { NtQueryInformationProcess(GetCurrentProcess(), 0, &mut facts, bytes, &mut 0) };
+    (status >= 0).then_some(facts[5] as u32)
 }
 
 pub(super) type Stdout = Handle;

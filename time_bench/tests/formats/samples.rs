@@ -146,9 +146,14 @@ pub fn varied_with(text: &str) -> Report {
     rows.extend(pairs(&format!("{text}/pairs"), 3));
 
     let change = json!({ "median": 1.0, "low": 0.98, "high": 1.02, "mean": 1.0 });
+    let cost = |ns: f64| {
+        let each = json!({ "median": ns, "low": ns, "high": ns, "mean": ns });
+        json!({ "ns_per_op": each, "processes": 1 })
+    };
     let comparison = json!({
         "name": "hash", "baseline": "base", "candidate": text, "change": change,
         "verdict": "slower", "enough_data": true,
+        "baseline_cost": cost(10.0), "candidate_cost": cost(20.0),
     });
     let mut report = report_with(
         rows,

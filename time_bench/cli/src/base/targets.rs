@@ -41,6 +41,7 @@ pub fn targets(
         targets.push(Target {
             name,
             builds: [old.map(Build::from), new.map(Build::from)],
+            only: None,
         });
     }
     Ok((targets, prepared))

@@ -67,7 +67,7 @@ fn profile_build(build: Build, filters: &[String], args: &ProfileArgs) -> Result
         measuring: ["--bench".into()].into_iter().chain(loops).collect(),
         selecting: crate::args::selecting(args.exact, &args.skip, filters),
     };
-    let Some(mut report) = profile(build, arguments, args.time, args.quiet)? else {
+    let Some(mut report) = profile(build.with(&arguments), args.time, args.quiet)? else {
         let filters = filters.join(" ");
         return Err(Error::usage(format!("no benchmark matches {filters:?}")));
     };

@@ -1,15 +1,22 @@
 //! Copies of a bench target's earlier builds, under cargo's target folder.
+//!
+//! A named baseline stays until it is saved again. A last build stays for as long as some benchmark
+//! was last measured with it, so a filtered run loses nothing of the others.
 
-use crate::model::sort_by;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-/// For all targets of one profile together. Last builds go before named ones, and else those
-/// used longest ago.
+use crate::harness::cargo_target::CargoTarget;
+use crate::model::sort_by;
+
+/// For the last builds of all targets of one profile together. The oldest make room.
 const MAX_COPIES: usize = 64;
 const MAX_BYTES: u64 = 2 << 30;
+
+/// No baseline's name has either.
+const LAST_BUILD: char = '~';
+const INDEX: &str = "=last";
 
 #[derive(Debug)]
 pub(super) struct Store {
@@ -20,134 +27,144 @@ pub(super) struct Store {
     pub is_cargos: bool,
 }
 
+/// For each benchmark, the name of the copy that last measured it.
+pub(super) type LastBuilds = Vec<(String, String)>;
+
+pub(super) fn name_of_last_build(digest: &str) -> String {
+    format!("{LAST_BUILD}{digest}")
+}
+
 impl Store {
-    /// Cargo calls a target `PROFILE/deps/NAME-HASH`, and the hash changes with its dependencies.
     pub fn of(executable: &Path, package: &str) -> Option<Self> {
-        let (home, file) = (
-            executable.parent()?,
-            executable.file_name()?.to_string_lossy(),
-        );
-        let file = file
-            .strip_suffix(std::env::consts::EXE_SUFFIX)
-            .unwrap_or(&file);
-        let hashed = file
-            .rsplit_once('-')
-            .filter(|(_, hash)| hash.len() == 16 && home.ends_with("deps"));
+        let target = CargoTarget::of(executable);
+        let (home, name) = match &target {
+            Some(target) => (target.profile.as_path(), target.name.as_str().into()),
+            None => (
+                executable.parent()?,
+                executable.file_stem()?.to_string_lossy(),
+            ),
+        };
         Some(Self {
-            folder: if hashed.is_some() {
-                home.parent()?
-            } else {
-                home
-            }
-            .join("time_bench_baselines"),
-            prefix: format!("{package}-{}@", hashed.map_or(file, |(target, _)| target)),
-            is_cargos: hashed.is_some(),
+            folder: home.join("time_bench_baselines"),
+            prefix: format!("{package}-{name}@"),
+            is_cargos: target.is_some(),
         })
     }
 
-    /// The copy called `name`. The last build's has the empty name.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder
             .join(format!("{}{}", self.prefix, name.replace('/', "%")))
     }
 
-    pub fn names(&self) -> Vec<String> {
-        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let name = |file: fs::DirEntry| {
-            Some(
-                file.file_name()
-                    .to_str()?
-                    .strip_prefix(&self.prefix)?
-                    .replace('%', "/"),
-            )
-        };
-        let mut names: Vec<String> = files
-            .filter_map(name)
-            .filter(|name| !name.is_empty())
-            .collect();
+    /// Of this target's files, sorted.
+    fn names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for file in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let file = file.file_name().to_string_lossy().replace('%', "/");
+            names.extend(file.strip_prefix(&self.prefix).map(str::to_owned));
+        }
         sort_by(&mut names, &Ord::cmp);
         names
     }
 
-    pub fn mark_used(&self, name: &str) -> io::Result<()> {
-        // Windows sets times only through a handle that may write.
-        let file = File::options()
-            .read(true)
-            .write(cfg!(windows))
-            .open(self.path(name))?;
-        file.set_modified(SystemTime::now())
+    pub fn baselines(&self) -> Vec<String> {
+        let mut names = self.names();
+        names.retain(|name| !is_last_build(name) && name != INDEX);
+        names
     }
 
-    /// Replaces the copy whole or not at all. Returns the copies that had to make room.
-    pub fn keep(&self, executable: &Path, name: &str) -> io::Result<Vec<PathBuf>> {
+    /// Replaces the copy whole or not at all.
+    pub fn keep(&self, executable: &Path, name: &str) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
-        // One that a kill leaves behind is the oldest sooner or later, and goes like any other.
-        let draft = self.folder.join(format!(".{}", std::process::id()));
+        // One that a kill leaves behind passes for a last build, and goes like any other.
+        let draft = self.path(&name_of_last_build(&std::process::id().to_string()));
         let kept = fs::copy(executable, &draft).and_then(|_| fs::rename(&draft, self.path(name)));
         if kept.is_err() {
             let _ = fs::remove_file(&draft);
         }
-        kept?;
-        self.trim(&self.path(name), MAX_COPIES, MAX_BYTES)
+        kept
     }
 
-    fn trim(&self, newest: &Path, most_copies: usize, most_bytes: u64) -> io::Result<Vec<PathBuf>> {
+    /// Those whose copy is still there.
+    pub fn last_builds(&self) -> LastBuilds {
+        let index = fs::read_to_string(self.path(INDEX)).unwrap_or_default();
+        let entries = index.lines().filter_map(|line| line.split_once(' '));
+        let entries = entries.filter(|(copy, _)| self.path(copy).is_file());
+        Vec::from_iter(entries.map(|(copy, id)| (id.to_owned(), copy.to_owned())))
+    }
+
+    /// Also removes the copies that are no longer needed.
+    pub fn set_last_builds(&self, last_builds: &LastBuilds) -> io::Result<()> {
+        let lines = last_builds
+            .iter()
+            .map(|(id, copy)| format!("{copy} {id}\n"));
+        fs::write(self.path(INDEX), String::from_iter(lines))?;
+        for name in self.names() {
+            if is_last_build(&name) && !last_builds.iter().any(|(_, copy)| *copy == name) {
+                fs::remove_file(self.path(&name))?;
+            }
+        }
+        self.trim(MAX_COPIES, MAX_BYTES)
+    }
+
+    fn trim(&self, most_copies: usize, most_bytes: u64) -> io::Result<()> {
         let mut copies = Vec::new();
         for file in fs::read_dir(&self.folder)?.flatten() {
-            let facts = file.metadata()?;
             let name = file.file_name().to_string_lossy().into_owned();
-            let is_named = !name.ends_with('@') && !name.starts_with('.');
-            let worth = (file.path() == newest, is_named, facts.modified()?);
-            copies.push((worth, facts.len(), file.path()));
+            if name.rsplit('@').next().is_some_and(is_last_build) {
+                let facts = file.metadata()?;
+                copies.push((facts.modified()?, facts.len(), file.path()));
+            }
         }
-        sort_by(&mut copies, &Ord::cmp);
-        let (mut removed, mut bytes) = (Vec::new(), 0);
-        for (newer, (_, size, path)) in copies.into_iter().rev().enumerate() {
+        sort_by(&mut copies, &|a, b| b.0.cmp(&a.0));
+        let mut bytes = 0;
+        for (newer, (_, size, path)) in copies.into_iter().enumerate() {
             bytes += size;
             if newer > 0 && (newer >= most_copies || bytes > most_bytes) {
                 fs::remove_file(&path)?;
-                removed.push(path);
             }
         }
-        Ok(removed)
+        Ok(())
     }
+}
+
+/// A baseline's name has at least one character.
+fn is_last_build(name: &str) -> bool {
+    name.chars().next().is_none_or(|first| first == LAST_BUILD)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
+    use std::fs::File;
+    use std::time::{Duration, SystemTime};
 
     use super::*;
 
     #[test]
-    fn a_target_finds_its_copies_whatever_its_hash() {
-        let copy = |path: &str| Store::of(Path::new(path), "pack").unwrap().path("fix/it");
+    fn a_targets_copies_are_beside_its_profiles_others() {
+        let store = Store::of(Path::new("/t/release/deps/my-bench-0a"), "pack").unwrap();
         let expected = Path::new("/t/release/time_bench_baselines/pack-my-bench@fix%it");
-        assert_eq!(copy("/t/release/deps/my-bench-0123456789abcdef"), expected);
-        assert_eq!(copy("/t/release/deps/my-bench-fedcba9876543210"), expected);
+        assert_eq!(store.path("fix/it"), expected);
         assert!(!Store::of(Path::new("/bin/my-bench"), "").unwrap().is_cargos);
     }
 
     #[test]
-    fn the_copies_used_longest_ago_make_room() {
+    fn the_oldest_last_builds_make_room_and_no_baseline_does() {
         let folder = tempfile::tempdir().unwrap();
         let program = folder.path().join("program");
         fs::write(&program, [0; 100]).unwrap();
         let store = Store::of(&program, "").unwrap();
-        for (age, name) in [(40, "a"), (30, "b"), (20, "c"), (10, "d"), (5, "")] {
+        for (age, name) in [(50, "a"), (40, "b"), (30, "~1"), (20, "~2"), (10, "~3")] {
             store.keep(&program, name).unwrap();
             let then = SystemTime::now() - Duration::from_secs(age);
-            File::open(store.path(name))
-                .unwrap()
-                .set_modified(then)
-                .unwrap();
+            let copy = File::open(store.path(name)).unwrap();
+            copy.set_modified(then).unwrap();
         }
-        store.mark_used("a").unwrap();
-        assert_eq!(
-            store.trim(&store.path("d"), 3, 1000).unwrap(),
-            [store.path("b"), store.path("")]
-        );
-        store.trim(&store.path("d"), 3, 250).unwrap();
-        assert_eq!(store.names(), ["a", "d"]);
+        store.trim(2, 1000).unwrap();
+        assert_eq!(store.names(), ["a", "b", "~2", "~3"]);
+        store.trim(2, 50).unwrap();
+        assert_eq!(store.names(), ["a", "b", "~3"]);
+        store.set_last_builds(&Vec::new()).unwrap();
+        assert_eq!(store.names(), [INDEX, "a", "b"]);
     }
 }

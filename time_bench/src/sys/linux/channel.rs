@@ -10,7 +10,7 @@ use std::time::Duration;
 
 /// Holds `descriptor:inode`. The number is the protocol's version, so that a build which speaks
 /// another, or none, never answers.
-const VARIABLE: &str = "TIME_BENCH_CHANNEL_1";
+const VARIABLE: &str = "TIME_BENCH_CHANNEL_2";
 
 pub(crate) type Socket = UnixStream;
 
@@ -36,6 +36,10 @@ pub(crate) fn offer(command: &mut Command) -> io::Result<Offer> {
         ours,
         _theirs: theirs,
     })
+}
+
+pub(crate) fn is_offered() -> bool {
+    std::env::var_os(VARIABLE).is_some()
 }
 
 /// The child's end, if a parent offered one. Programs that the child starts inherit the variable

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 /// Holds `port:secret`. The number is the protocol's version, so that a build which speaks
 /// another, or none, never answers.
-const VARIABLE: &str = "TIME_BENCH_LOOPBACK_1";
+const VARIABLE: &str = "TIME_BENCH_LOOPBACK_2";
 
 /// How long the threads get to pass on what an ended child left. It is used up only if a process
 /// that the child started keeps a stream open.
@@ -45,6 +45,10 @@ pub(crate) fn offer(command: &mut Command) -> io::Result<Offer> {
         address,
         secret,
     })
+}
+
+pub(crate) fn is_offered() -> bool {
+    std::env::var_os(VARIABLE).is_some()
 }
 
 /// The child's end, if a parent offered one. Programs that the child starts inherit the variable,

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
@@ -14,7 +15,7 @@ use crate::sys::start::Start;
 pub struct Build {
     /// A path, never a name to look for.
     pub executable: PathBuf,
-    /// Before all other arguments.
+    /// All of its arguments.
     pub arguments: Vec<OsString>,
     /// What it is told that it is called, if not its path.
     pub name: Option<OsString>,
@@ -24,8 +25,19 @@ pub struct Build {
     pub env: Vec<(OsString, OsString)>,
     /// The file's size and birth when it was found, if it is to be checked before each start.
     pub stamp: Option<(u64, Option<SystemTime>)>,
+    /// Whether it is the one that is running, and so is known to answer.
+    pub is_this_program: bool,
     /// The same code, linked in other orders.
     pub layouts: Option<Box<dyn Layouts>>,
+}
+
+/// The arguments that every process of a comparison gets.
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    /// `--bench`, and flags such as `--time=5ms`.
+    pub measuring: Vec<String>,
+    /// Such as `--exact`, then `--` and the filters.
+    pub selecting: Vec<String>,
 }
 
 /// Links a build's code in different orders.
@@ -55,12 +67,27 @@ impl Build {
         })
     }
 
+    /// The same, to be started with `arguments`.
+    pub fn with(mut self, arguments: &Arguments) -> Self {
+        let all = arguments.measuring.iter().chain(&arguments.selecting);
+        self.arguments = all.map(OsString::from).collect();
+        self
+    }
+
+    /// Tells its file from any other.
+    pub(crate) fn digest(&self) -> std::io::Result<String> {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&std::fs::read(&self.executable)?);
+        Ok(format!("{:016x}", hasher.finish()))
+    }
+
     /// This program, started just as it was, since its `main` may go by the arguments.
-    pub(super) fn of_this_process() -> Result<Self, Error> {
+    pub(crate) fn of_this_process() -> Result<Self, Error> {
         let mut arguments = std::env::args_os();
         Ok(Self {
             name: arguments.next(),
             arguments: arguments.collect(),
+            is_this_program: true,
             ..Self::at(&std::env::current_exe()?)?
         })
     }
@@ -72,7 +99,25 @@ impl Build {
         }
     }
 
+    /// A program that does not answer on the channel would measure its whole suite, unless it is
+    /// told only to list it.
+    pub(super) fn command_to_list(&self) -> Result<Command, Error> {
+        let mut arguments = self.arguments.clone();
+        if !self.is_this_program {
+            arguments.insert(arguments.len().min(1), "--list".into());
+        }
+        self.command_with(None, &arguments)
+    }
+
     pub(super) fn command(&self, layout: Option<usize>) -> Result<Command, Error> {
+        self.command_with(layout, &self.arguments)
+    }
+
+    fn command_with(
+        &self,
+        layout: Option<usize>,
+        arguments: &[OsString],
+    ) -> Result<Command, Error> {
         if self.stamp.is_some() && self.stamp != stamp(&self.executable) {
             let path = self.executable.display();
             return Err(Error::usage(format!(
@@ -89,8 +134,10 @@ impl Build {
         if let Some(name) = &self.name {
             crate::sys::os::set_program_name(&mut command, name);
         }
-        command.args(&self.arguments);
-        command.envs(self.env.iter().cloned()).stdin(Stdio::null());
+        command.args(arguments).envs(self.env.iter().cloned());
+        command
+            .stdin(start.input.for_child()?)
+            .stdout(Stdio::null());
         Ok(command)
     }
 }

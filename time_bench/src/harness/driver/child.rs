@@ -1,12 +1,14 @@
-//! The one driver of child processes. A child never outlives its parent, and is never waited for
-//! on account of a process that it left behind.
+//! A child process and its channel. It never outlives its parent, and is never waited for on
+//! account of a process that it left behind.
 
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use crate::model::{Error, Machine};
 use crate::run::protocol::{self, Event, Order};
+use crate::sys::affinity::Confinement;
 use crate::sys::signal::interrupted;
+use crate::sys::start::Start;
 use crate::sys::{channel, os, process};
 
 /// How often to see whether a silent child has ended. Waking more often would disturb it.
@@ -14,7 +16,7 @@ const NAP: Duration = Duration::from_millis(100);
 /// How long a child has to clean up after it is asked to end.
 const GRACE: Duration = Duration::from_secs(2);
 
-pub(super) struct Child {
+pub(crate) struct Child {
     process: std::process::Child,
     link: channel::Link,
     /// From the channel, and not yet parsed. The first `searched` bytes hold no end of a line.
@@ -22,12 +24,6 @@ pub(super) struct Child {
     searched: usize,
     /// From stdout, if that is piped.
     pub printed: Vec<u8>,
-}
-
-/// Why a benchmark failed.
-pub(super) fn overran(timeout: Duration) -> String {
-    let timeout = humantime::format_duration(Duration::from_millis(timeout.as_millis() as u64));
-    format!("it did not finish within {timeout}; if it is only slow, give a longer --timeout")
 }
 
 /// Why a child gave no event.
@@ -40,13 +36,13 @@ pub(super) enum Silence {
 }
 
 /// A time limit that stands still while we do, as after Ctrl-Z or in a paused virtual machine.
-struct Deadline {
+pub(super) struct Deadline {
     left: Option<Duration>,
     last_look: Instant,
 }
 
 impl Deadline {
-    fn new(limit: Option<Duration>) -> Self {
+    pub fn new(limit: Option<Duration>) -> Self {
         Self {
             left: limit,
             last_look: Instant::now(),
@@ -93,6 +89,8 @@ impl Child {
     /// parent. That spares a fork, whose cost grows with the records that we hold.
     pub fn start_with_channel(mut command: Command, ties_itself: bool) -> Result<Self, Error> {
         let describe = Order::Describe(Box::new(Machine::current()));
+        // A child gets the mask of the thread that starts it, which `main` may have narrowed.
+        let _as_at_first = Confinement::to(Start::of_this_process().cpus.iter().copied());
         let offer = channel::offer(&mut command).map_err(|error| {
             Error::usage(format!("cannot open a channel to a child process: {error}"))
         })?;
@@ -109,8 +107,12 @@ impl Child {
         self.link.send(&protocol::line(order));
     }
 
-    pub fn receive(&mut self, patience: Option<Duration>) -> Result<Event, Silence> {
-        let (mut deadline, mut ended) = (Deadline::new(patience), None);
+    pub fn hang_up(&mut self) {
+        self.link.hang_up();
+    }
+
+    pub(super) fn receive(&mut self, deadline: &mut Deadline) -> Result<Event, Silence> {
+        let mut ended = None;
         loop {
             if let Some(line) = self.next_line() {
                 let garbled =
@@ -157,6 +159,8 @@ impl Child {
                 Some(asked) if asked.elapsed() > GRACE => self.process.kill()?,
                 _ => drop(self.read(NAP)),
             }
+            // Nobody is listening any more.
+            (self.received, self.searched) = (Vec::new(), 0);
         };
         // A pipe holds no more than this, so the rest would be from a process left behind.
         let limit = self.printed.len() + (1 << 20);

@@ -1,10 +1,11 @@
 //! Counts both builds of a benchmark that changed.
 
-use super::Programs;
-use super::job::Job;
+use super::driver::{Benchmark, Driver, Programs};
+use super::inspect::count;
+use super::plans::compared;
+use super::progress::Progress;
 use crate::analysis::between::{NEW, OLD};
 use crate::analysis::instructions::{adopt_counts, adopt_pmu_counts, update_costs};
-use crate::harness::inspect::count;
 use crate::model::{
     Comparison, Contents, Error, FunctionChange, Key, Kind, Profile, Report, Verdict, Warning,
 };
@@ -13,21 +14,50 @@ use crate::model::{
 /// That takes symbols, so it is the command's to do.
 pub type Attribution = fn([&Profile; 2]) -> Result<Vec<FunctionChange>, String>;
 
-pub(super) fn has_changed(comparison: &Comparison) -> bool {
+fn has_changed(comparison: &Comparison) -> bool {
     matches!(comparison.verdict, Verdict::Slower | Verdict::Faster)
 }
 
-/// Adds counts to the rows of `job` in `report`, and functions to those that changed.
+/// Explains each benchmark that changed, in a report of `rows` comparisons.
 pub(super) fn explain(
     report: &mut Report,
-    job: &Job,
+    driver: &mut Driver,
+    rows: usize,
+    attribute: Attribution,
+) -> Result<(), Error> {
+    for benchmark in &driver.benchmarks {
+        if compared(benchmark, rows)
+            .comparisons()
+            .iter()
+            .any(has_changed)
+        {
+            let _progress = Progress::show(driver.quiet, &format!("counting {}", benchmark.id));
+            explain_one(
+                report,
+                benchmark,
+                &mut driver.programs[benchmark.target],
+                attribute,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Adds counts to the rows of `benchmark` in `report`, and functions to those that changed.
+fn explain_one(
+    report: &mut Report,
+    benchmark: &Benchmark,
     programs: &mut Programs,
     attribute: Attribution,
 ) -> Result<(), Error> {
+    let rows = benchmark
+        .firsts()
+        .map_or(1, |[_, new]| new.samples.series.len());
     let mut sides: [Contents; 2] = Default::default();
     for (counted, program) in sides.iter_mut().zip(programs.iter_mut().flatten()) {
-        *counted = count(program, &job.id)?;
-        counted.prefix_names(job.prefix.as_deref().unwrap_or_default());
+        *counted = count(program, &benchmark.id, rows)?.0;
+        counted.prefix_names(&benchmark.prefix);
+        program.release()?;
     }
     adopt_counts(report, Some(OLD), &sides[0]);
     adopt_counts(report, Some(NEW), &sides[1]);

@@ -1,0 +1,135 @@
+//! How a benchmark's settings, the command line's and the defaults become a plan.
+
+use std::time::UNIX_EPOCH;
+
+use super::bench::Bench;
+use super::settings::Settings;
+use crate::measure::Instruments;
+use crate::model::{Error, Key, Series, Subject};
+use crate::schedule::{MAX_SAMPLES, MIN_SAMPLES, Plan};
+use crate::sys::arch;
+use crate::sys::clock::Clock;
+
+/// A sample spans at least this many steps of the clock, which matters on a coarse one.
+const MIN_SAMPLE_STEPS: f64 = 2000.0;
+
+/// A run waits for a calm core for this many times its sampling time, at most.
+const PATIENCE: f64 = 30.0;
+
+/// A runner's defaults.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pace {
+    time_ns: f64,
+    sample_ns: f64,
+}
+
+impl Pace {
+    /// Most samples this short escape every interrupt, and see one frequency throughout. In much
+    /// shorter ones, the clocks that are read between them slow ordinary code by several percent.
+    pub const SINGLE: Self = Self {
+        time_ns: 50e6,
+        sample_ns: 80e3,
+    };
+    pub const PAIRED: Self = Self {
+        time_ns: 35e6,
+        sample_ns: 40e3,
+    };
+    /// Longer, so that contention settles and the ragged ends count for little.
+    pub const CONCURRENT: Self = Self {
+        sample_ns: 500e3,
+        ..Self::SINGLE
+    };
+    /// Shorter again, since the closer two turns are, the more alike is their noise.
+    pub const CONCURRENT_ARMS: Self = Self {
+        time_ns: 70e6,
+        sample_ns: 300e3,
+    };
+    pub const PAIRWISE: Self = Self {
+        time_ns: 10e6,
+        sample_ns: 200e3,
+    };
+}
+
+impl Bench {
+    fn settings(&self) -> Settings {
+        self.overrides.over(&self.own)
+    }
+
+    pub(crate) fn plan(&self, pace: Pace) -> Result<Plan, Error> {
+        let settings = self.settings();
+        settings.check()?;
+        let time_ns = settings.time.map(|time| time.as_nanos() as f64);
+        let share_ns = time_ns.unwrap_or(0.0) / settings.samples.unwrap_or(MAX_SAMPLES) as f64;
+        let resolvable_ns = MIN_SAMPLE_STEPS * Clock::get().step_ns();
+        let sampling_ns = time_ns.unwrap_or(pace.time_ns);
+        Ok(Plan {
+            loops: settings.loops,
+            samples: settings.samples,
+            warm_up: settings.warm_up,
+            first_round_apart: settings.first_round_apart == Some(true),
+            latency: settings.latency == Some(true),
+            warm_up_ns: settings
+                .warm_up_time
+                .map_or(sampling_ns / 10.0, |time| time.as_nanos() as f64),
+            warm_up_is_given: settings.warm_up_time.is_some(),
+            min_samples: MIN_SAMPLES,
+            patience_ns: PATIENCE * sampling_ns,
+            least_width: arch::least_width(),
+            time_ns: sampling_ns,
+            spin_ns: settings.profile_time.map(|time| time.as_nanos() as f64),
+            time_is_given: time_ns.is_some(),
+            sample_ns: (pace.sample_ns.max(share_ns).max(resolvable_ns))
+                .max(self.least_sample.as_nanos() as f64),
+        })
+    }
+
+    pub(super) fn instruments(&self) -> Result<Instruments, Error> {
+        let (step, waits, events) = (self.step, self.waits, self.settings().parsed_events()?);
+        Ok(Instruments {
+            step,
+            // A profiler would see the reference chains, which a benchmark that waits goes without.
+            waits: waits || self.overrides.profile_time.is_some(),
+            events,
+        })
+    }
+
+    /// Whether the command line asks for the series that will be made from this one.
+    pub(super) fn wants(&self, template: &Series) -> bool {
+        let label = || crate::format::plain(&Key::of(&template.subject).label());
+        (self.task.as_ref()).is_none_or(|task| task.parts.wants(&label()))
+    }
+
+    /// What every series of this benchmark, or of one of its arms, starts from.
+    pub(super) fn template(&self, arm: Option<String>) -> Series {
+        let settings = self.settings();
+        let others = [
+            ("warm_up", settings.warm_up.map(|calls| calls.to_string())),
+            ("build", cfg!(debug_assertions).then(|| "debug".to_owned())),
+        ];
+        let others = others
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)));
+        let subject = Subject {
+            name: self.name.clone(),
+            step: self.step,
+            arm,
+            bytes: self.bytes,
+            elements: self.elements,
+            waits: self.waits,
+            allowed: self.allowed.clone(),
+            user_mode_only: !crate::sys::pmu::counts_kernel(),
+            settings: (settings.flags().chain(others))
+                .map(|(k, v)| (k.to_owned(), v))
+                .collect(),
+            ..Subject::default()
+        };
+        let mut template = Series {
+            subject,
+            ..Series::default()
+        };
+        let now_ms = UNIX_EPOCH.elapsed().map(|since| since.as_millis() as u64);
+        template.raw.started_ms.extend(now_ms);
+        template.given.calm_width = arch::least_width();
+        template
+    }
+}
