@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::sys::os::try_lock;
+use crate::sys::os::{try_lock, within_size_limit};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -66,14 +66,14 @@ impl Destination {
     }
 
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
-        match self {
+        within_size_limit(&mut || match self {
             Self::File(path) => Draft::beside(path)?.replace(path, bytes),
             Self::Stream(path) => File::options().append(true).open(path)?.write_all(bytes),
             Self::Stdout => io::stdout()
                 .write_all(bytes)
                 .and_then(|()| io::stdout().flush()),
             Self::Stderr => io::stderr().write_all(bytes),
-        }
+        })
     }
 }
 

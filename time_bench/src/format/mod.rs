@@ -17,10 +17,11 @@ mod table;
 mod view;
 
 use std::fmt;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::str::FromStr;
 
 use crate::model::{Error, Report};
+use destination::Destination;
 pub(crate) use glance::first_figures;
 
 /// A way to write a [`Report`]. It parses from, and prints as, the value of `--output`.
@@ -146,11 +147,7 @@ impl fmt::Display for Report {
 
 /// Writes results. A reader that has closed the pipe has all that it wants.
 pub fn write_stdout(text: &str) -> Result<(), Error> {
-    let mut stdout = io::stdout().lock();
-    match stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
+    match Destination::Stdout.write(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::usage(format!("cannot write the results: {error}")))
         }
@@ -160,7 +157,8 @@ pub fn write_stdout(text: &str) -> Result<(), Error> {
 
 /// Writes a line that is not a result. Unlike `eprintln!`, it survives a closed stderr.
 pub fn write_stderr(line: impl fmt::Display) {
-    let _ = writeln!(io::stderr(), "{}", plain(&line.to_string()));
+    let line = plain(&line.to_string()) + "\n";
+    let _ = Destination::Stderr.write(line.as_bytes());
 }
 
 /// Users' text with its control codes spelled out, so that it cannot drive a terminal, break a

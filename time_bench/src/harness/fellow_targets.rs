@@ -110,8 +110,10 @@ impl FellowTargets {
             true => String::new(),
             false => self.joined_with(own).to_json(),
         };
-        let written = std::fs::write(self.note.with_file_name(UNSAVED), unsaved)
-            .and_then(|()| std::fs::write(&self.note, &self.noted));
+        let written = crate::sys::os::within_size_limit(&mut || {
+            std::fs::write(self.note.with_file_name(UNSAVED), &unsaved)?;
+            std::fs::write(&self.note, &self.noted)
+        });
         if let Err(error) = written {
             let note = self.note.display();
             write_stderr(format_args!(

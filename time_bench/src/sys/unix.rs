@@ -121,6 +121,38 @@ pub(crate) fn try_lock(file: &std::fs::File) -> bool {
     unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) == 0 }
 }
 
+/// Runs `write` so that passing `ulimit -f` is its error, and not the end of the process.
+///
+/// SIGXFSZ is held back on this thread alone, so the program and its children keep their own ways
+/// with it.
+pub(crate) fn within_size_limit(write: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()> {
+    // SAFETY: a set is plain integers, for which zero is valid. The calls write only to the sets.
+    let (signal, mask) = unsafe {
+        let [mut signal, mut mask]: [libc::sigset_t; 2] = std::mem::zeroed();
+        libc::sigemptyset(&mut signal);
+        libc::sigaddset(&mut signal, libc::SIGXFSZ);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &signal, &mut mask);
+        (signal, mask)
+    };
+    let written = write();
+    // SAFETY: the calls write only to locals. The signal is pending, so `sigwait` does not wait.
+    unsafe {
+        let mut pending: libc::sigset_t = std::mem::zeroed();
+        libc::sigpending(&mut pending);
+        if libc::sigismember(&pending, libc::SIGXFSZ) == 1 {
+            libc::sigwait(&signal, &mut 0);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &mask, std::ptr::null_mut());
+    }
+    written.map_err(|error| match error.kind() {
+        kind @ io::ErrorKind::FileTooLarge => io::Error::new(
+            kind,
+            format!("{error}; see the limit that `ulimit -f` shows"),
+        ),
+        _ => error,
+    })
+}
+
 pub(crate) fn parent_process() -> Option<u32> {
     Some(std::os::unix::process::parent_id())
 }
@@ -141,4 +173,30 @@ pub(super) fn restore_stdout(original: &Stdout) {
 fn point_stdout_at(descriptor: c_int) {
     // SAFETY: descriptor 1 stays open throughout, and touches no memory. On failure it is unchanged.
     unsafe { libc::dup2(descriptor, libc::STDOUT_FILENO) };
+}
+
+#[cfg(target_os = "linux")]
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_signal_of_the_size_limit_is_dropped_and_its_handling_stays_as_it_was() {
+        let handling = || {
+            let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+            let has_it = |key| {
+                let set = status.lines().find_map(|line| line.strip_prefix(key));
+                u64::from_str_radix(set.unwrap().trim(), 16).unwrap() >> (libc::SIGXFSZ - 1) & 1
+            };
+            ["SigPnd:", "SigBlk:", "SigIgn:", "SigCgt:"].map(has_it)
+        };
+        let before = handling();
+        let written = within_size_limit(&mut || {
+            // SAFETY: touches no memory.
+            unsafe { libc::raise(libc::SIGXFSZ) };
+            Err(io::Error::from_raw_os_error(libc::EFBIG))
+        });
+        assert_eq!(written.unwrap_err().kind(), io::ErrorKind::FileTooLarge);
+        assert_eq!(handling(), before);
+    }
 }

@@ -154,6 +154,11 @@ pub(crate) fn try_lock(file: &std::fs::File) -> bool {
     LockFile(file.as_raw_handle() as Handle, 0, 0, 1, 0) != 0
 }
 
+/// Windows has no signal for a file that grows too large.
+pub(crate) fn within_size_limit(write: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()> {
+    write()
+}
+
 pub(crate) fn parent_process() -> Option<u32> {
     // PROCESS_BASIC_INFORMATION, of class 0, is six words. The last is the parent's number.
     let mut facts = [0; 6];

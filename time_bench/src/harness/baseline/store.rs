@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::harness::cargo_target::CargoTarget;
 use crate::model::sort_by;
+use crate::sys::os::within_size_limit;
 
 /// For the last builds of all targets of one profile together. The oldest make room.
 const MAX_COPIES: usize = 64;
@@ -78,7 +79,9 @@ impl Store {
         fs::create_dir_all(&self.folder)?;
         // One that a kill leaves behind passes for a last build, and goes like any other.
         let draft = self.path(&name_of_last_build(&std::process::id().to_string()));
-        let kept = fs::copy(executable, &draft).and_then(|_| fs::rename(&draft, self.path(name)));
+        let copied =
+            within_size_limit(&mut || fs::copy(executable, &draft).map(drop));
+        let kept = copied.and_then(|()| fs::rename(&draft, self.path(name)));
         if kept.is_err() {
             let _ = fs::remove_file(&draft);
         }
@@ -98,7 +101,8 @@ impl Store {
         let lines = last_builds
             .iter()
             .map(|(id, copy)| format!("{copy} {id}\n"));
-        fs::write(self.path(INDEX), String::from_iter(lines))?;
+        let index = String::from_iter(lines);
+within_size_limit(&mut || fs::write(self.path(INDEX), &index))?;
         for name in self.names() {
             if is_last_build(&name) && !last_builds.iter().any(|(_, copy)| *copy == name) {
                 fs::remove_file(self.path(&name))?;
