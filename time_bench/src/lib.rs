@@ -27,7 +27,7 @@
 //! is doubtful carries a [`Warning`]. It runs on x86-64 and aarch64, and needs neither root nor a
 //! PMU. Linux has every feature; macOS and Windows count no events, and macOS pins no threads.
 //!
-//! The result types implement serde's traits and `Default` for the library's own use. Those are
+//! The result types implement `Default` for the library's own use. That is
 //! not part of its interface: go through [`Report::to_json`] and [`Report::from_json`].
 #![deny(missing_docs, missing_debug_implementations)]
 

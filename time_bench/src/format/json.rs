@@ -4,10 +4,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use nojson::{JsonParseError, RawJson};
+
 use super::destination::Destination;
 use super::migration::{REVISION, add_revision_1};
-use crate::model::codec::{encoded, read_into};
-use crate::model::{Error, Report};
+use crate::model::codec::{self, Value, encoded};
+use crate::model::{Contents, Error, Report};
 
 const FORMAT: &str = "time_bench";
 const VERSION: u64 = 1;
@@ -29,7 +31,7 @@ encoded! {
 impl Report {
     /// The whole report, raw records included, as one line of JSON.
     pub fn to_json(&self) -> String {
-        let mut json = serde_json::to_string(&self.0).expect("every key is a string");
+        let mut json = codec::to_json(&self.0);
         // In place of the opening brace.
         json.replace_range(
             ..1,
@@ -50,13 +52,17 @@ impl Report {
             return Err(start_of_run(text).map_or_else(foreign, |at| after_other_text(&text[..at])));
         }
         let describe = |error| describe(json, &error);
+        let parsed = RawJson::parse(json).map_err(describe)?;
         // The header comes first, since a newer version may have changed all the rest.
-        let header = Header::of(json).map_err(describe)?;
+        let mut header = Header::default();
+        if codec::read_into(&mut header, parsed.value()).is_err() {
+            header.version = None;
+        }
         match header.version {
             _ if header.format.as_deref() != Some(FORMAT) => Err(foreign()),
-            // From bytes, as a child's messages are read, so that one reader is compiled for both.
             Some(1..=VERSION) => {
-                let mut run = serde_json::from_slice(json.as_bytes()).map_err(describe)?;
+                let mut run = Contents::blank();
+                codec::read_into(&mut run, parsed.value()).map_err(describe)?;
                 if header.revision.is_none() {
                     add_revision_1(&mut run);
                 }
@@ -96,30 +102,18 @@ impl Report {
     }
 }
 
-impl Header {
-    /// A key whose value has the wrong type ends the header, and makes it invalid.
-    fn of(json: &str) -> Result<Self, serde_json::Error> {
-        let mut header = Self::default();
-        let mut input = serde_json::Deserializer::from_slice(json.as_bytes());
-        match read_into(&mut header, &mut input).and_then(|()| input.end()) {
-            Err(error) if error.is_data() => header.version = None,
-            outcome => outcome?,
+fn describe(json: &str, error: &JsonParseError) -> Error {
+    let cause = codec::describe(error, json);
+    Error::usage(match error {
+        // A line break after a cut reads as a bad character, not as an early end.
+        _ if error.position() >= json.trim_end().len() => {
+            "the saved run is truncated; copy or save it again".into()
         }
-        Ok(header)
-    }
-}
-
-fn describe(json: &str, error: &serde_json::Error) -> Error {
-    // A cut in the middle of a number reads as a bad number, not as an early end.
-    if error.is_eof() || error.is_syntax() && json.trim_end().ends_with(['.', 'e', '-', '+']) {
-        Error::usage("the saved run is truncated; copy or save it again")
-    } else if error.is_syntax() && error.to_string().starts_with("trailing characters") {
-        Error::usage(format!(
-            "other text or a second run follows the saved run ({error}); {ONLY_THE_RUN}"
-        ))
-    } else {
-        Error::usage(format!("not a valid saved run: {error}"))
-    }
+        JsonParseError::UnexpectedTrailingChar { .. } => {
+            format!("other text or a second run follows the saved run ({cause}); {ONLY_THE_RUN}")
+        }
+        _ => format!("not a valid saved run: {cause}"),
+    })
 }
 
 /// Whether a saved run begins somewhere in `text`.

@@ -105,17 +105,3 @@ impl fmt::Display for CpuSet {
         f.pad(&ranges.collect::<Vec<_>>().join(","))
     }
 }
-
-/// Saved files hold a set as its list.
-impl serde_core::Serialize for CpuSet {
-    fn serialize<S: serde_core::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> serde_core::Deserialize<'de> for CpuSet {
-    fn deserialize<D: serde_core::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_list(&String::deserialize(deserializer)?)
-            .map_err(|problem| serde_core::de::Error::custom(format!("bad CPU list: {problem}")))
-    }
-}

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use super::protocol::{self, Event, Order, Request};
 use crate::measure::Sampler;
-use crate::model::Error;
+use crate::model::{Error, codec};
 use crate::sys::affinity::{self, Confinement};
 use crate::sys::slices::Slicer;
 use crate::sys::usage::Usage;
@@ -67,7 +67,7 @@ impl Parent {
     fn receive(&mut self) -> Option<Order> {
         let mut line = String::new();
         self.channel.read_line(&mut line).ok()?;
-        serde_json::from_slice(line.as_bytes()).ok()
+        codec::from_json(&line).ok()
     }
 
     pub(super) fn take_turns(

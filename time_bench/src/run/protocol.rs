@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use crate::measure::{Timing, Turn};
-use crate::model::codec::encoded;
+use crate::model::codec::{self, encoded};
 use crate::model::{Machine, Samples};
 use crate::schedule::{Limits, Plan, Timings};
 
@@ -126,8 +126,8 @@ impl Measured {
     }
 }
 
-pub(crate) fn line(message: &dyn crate::model::codec::Value) -> Vec<u8> {
-    let mut line = serde_json::to_vec(message).expect("every key is a string");
+pub(crate) fn line(message: &dyn codec::Value) -> Vec<u8> {
+    let mut line = codec::to_json(message).into_bytes();
     line.push(b'\n');
     line
 }

@@ -117,7 +117,7 @@ impl Child {
             if let Some(line) = self.next_line() {
                 let garbled =
                     |error| Error::usage(format!("cannot understand a child process: {error}"));
-                return serde_json::from_slice(&line)
+                return crate::model::codec::from_json(&String::from_utf8_lossy(&line))
                     .map_err(|error| Silence::Error(garbled(error)));
             }
             if interrupted() {

@@ -1,6 +1,6 @@
 //! The macro that declares a type together with its encoding.
 
-/// Declares a struct or an enum that implements `Serialize` and `Deserialize`.
+/// Declares a struct or an enum that implements [`Value`](super::Value).
 ///
 /// A field may be marked `#[encoded(default)]`, `sparse` or `flat`; see [`Rule`](super::Rule).
 /// After a struct's `derive`, `#[encoded(default)]` holds for each field without a mark. A unit or
@@ -35,7 +35,6 @@ macro_rules! encoded {
             use $crate::model::codec::{Shape, Slot, Value, View, field_of};
 
             static SHAPE: Shape = Shape {
-                name: stringify!($name),
                 keys: &[$(stringify!($field)),+],
                 rules: &[$(field_of!(rule $($rule)? $usual)),+],
             };
@@ -54,7 +53,6 @@ macro_rules! encoded {
                 }
             }
         };
-        encoded!(@serde $name);
     };
     (
         $(#[$attribute:meta])*
@@ -75,10 +73,8 @@ macro_rules! encoded {
             enum Index { $($variant),+ }
 
             static VARIANTS: Variants = Variants {
-                name: stringify!($name),
                 keys: &[$(first_of!($($key,)? stringify!($variant))),+],
                 shapes: &[$(Shape {
-                    name: stringify!($variant),
                     keys: &[$($(stringify!($field)),+)?],
                     rules: &[$($(one_field!(Rule::Required, $type)),+)?],
                 }),+],
@@ -122,20 +118,6 @@ macro_rules! encoded {
                 }
             }
         };
-        encoded!(@serde $name);
-    };
-    (@serde $name:ident) => {
-        impl serde_core::Serialize for $name {
-            fn serialize<S: serde_core::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-                serde_core::Serialize::serialize(self as &dyn $crate::model::codec::Value, to)
-            }
-        }
-
-        impl<'de> serde_core::Deserialize<'de> for $name {
-            fn deserialize<D: serde_core::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                $crate::model::codec::read(from)
-            }
-        }
     };
 }
 

@@ -1,8 +1,9 @@
-//! serde's traits for our types, at a small cost to an importer's build.
+//! Our types as JSON, at a small cost to an importer's build.
 //!
 //! serde's derive macros bring six crates, and their output was a fifth of the library's code,
-//! since each type gets a reader and a writer of its own. Here a type only lends its fields, and
-//! one reader and one writer serve them all. They make the calls that derived code would.
+//! since each type gets a reader and a writer of its own. Even without them, serde and serde_json
+//! were an eighth of the build. Here a type only lends its fields, and one reader and one writer
+//! serve them all, with nojson for the syntax. The JSON is what derived code would give.
 
 mod declare;
 mod read;
@@ -14,7 +15,8 @@ mod write;
 use std::time::Duration;
 
 pub(crate) use declare::{encoded, field_of, first_of, one_field};
-pub(crate) use read::{read, read_into};
+pub(crate) use read::{describe, from_json, read_into};
+pub(crate) use write::to_json;
 
 use super::{CpuSet, Kind};
 
@@ -30,6 +32,10 @@ pub(crate) trait Value {
     fn slot(&mut self) -> Slot<'_>;
 }
 
+/// JSON that the library only passes on. It is empty where there was none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Verbatim(String);
+
 /// A value, lent for writing out.
 pub(crate) enum View<'a> {
     Bool(bool),
@@ -37,6 +43,7 @@ pub(crate) enum View<'a> {
     U64(u64),
     F64(f64),
     Text(&'a str),
+    Verbatim(&'a str),
     Duration(Duration),
     Cpus(&'a CpuSet),
     Optional(Option<&'a dyn Value>),
@@ -56,6 +63,7 @@ pub(crate) enum Slot<'a> {
     Usize(&'a mut usize),
     F64(&'a mut f64),
     Text(&'a mut String),
+    Verbatim(&'a mut Verbatim),
     Duration(&'a mut Duration),
     Cpus(&'a mut CpuSet),
     Kind(&'a mut Kind),
@@ -85,13 +93,11 @@ pub(crate) trait Enum {
 
 /// The fields of a struct or of a variant. A variant with one unnamed field has none here.
 pub(crate) struct Shape {
-    pub name: &'static str,
     pub keys: &'static [&'static str],
     pub rules: &'static [Rule],
 }
 
 pub(crate) struct Variants {
-    pub name: &'static str,
     pub keys: &'static [&'static str],
     pub shapes: &'static [Shape],
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Container, Map, Slot, Value, View};
+use super::{Container, Map, Slot, Value, Verbatim, View};
 use crate::model::{CpuSet, Kind, Named};
 
 macro_rules! plain_values {
@@ -31,6 +31,7 @@ plain_values! {
     usize: Usize, |number| View::U64(*number as u64);
     f64: F64, |number| View::F64(*number);
     String: Text, |text| View::Text(text);
+    Verbatim: Verbatim, |json| View::Verbatim(&json.0);
     Duration: Duration, |duration| View::Duration(*duration);
 }
 

@@ -1,76 +1,98 @@
-//! Hands any of our values to a serializer.
+//! Writes any of our values as one line of JSON.
 
-use serde_core::ser::{SerializeMap, SerializeSeq, SerializeStruct, SerializeStructVariant};
-use serde_core::{Serialize, Serializer};
+use std::fmt::{self, Write};
 
-use super::{Rule, Shape, Value, Variants, View};
+use super::{Rule, Shape, Value, View};
 
-impl Serialize for dyn Value + '_ {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        match self.view() {
-            View::Bool(flag) => to.serialize_bool(flag),
-            View::U32(number) => to.serialize_u32(number),
-            View::U64(number) => to.serialize_u64(number),
-            View::F64(number) => to.serialize_f64(number),
-            View::Text(text) => to.serialize_str(text),
-            View::Duration(duration) => duration.serialize(to),
-            View::Cpus(cpus) => cpus.serialize(to),
-            View::Optional(None) => to.serialize_none(),
-            View::Optional(Some(value)) => to.serialize_some(value),
-            View::Pair(pair) => pair.serialize(to),
-            View::List(items) => {
-                let mut list = to.serialize_seq(Some(items.len()))?;
-                for &item in &items {
-                    list.serialize_element(item)?;
+pub(crate) fn to_json(value: &dyn Value) -> String {
+    let mut json = String::new();
+    write_value(&mut json, value).expect("a string takes any text");
+    json
+}
+
+fn write_value(json: &mut String, value: &dyn Value) -> fmt::Result {
+    match value.view() {
+        View::Bool(flag) => write!(json, "{flag}"),
+        View::U32(number) => write!(json, "{number}"),
+        View::U64(number) => write!(json, "{number}"),
+        // `Debug` gives the fewest digits that read back exactly, and keeps the `.0` of a float.
+        View::F64(number) if number.is_finite() => write!(json, "{number:?}"),
+        View::F64(_) | View::Optional(None) => json.write_str("null"),
+        View::Text(text) => write_text(json, text),
+        View::Verbatim(text) => json.write_str(text),
+        View::Duration(duration) => {
+            let (secs, nanos) = (duration.as_secs(), duration.subsec_nanos());
+            write_object(json, &[("secs", &secs), ("nanos", &nanos)])
+        }
+        View::Cpus(cpus) => write_text(json, &cpus.to_string()),
+        View::Optional(Some(value)) => write_value(json, value),
+        View::Pair(pair) => write_list(json, &pair),
+        View::List(items) => write_list(json, &items),
+        View::Map(entries) => write_object(json, &entries),
+        View::Struct(shape, fields) => write_fields(json, shape, &fields),
+        View::Enum(variants, index, fields) => {
+            let (key, shape) = (variants.keys[index], &variants.shapes[index]);
+            match (shape.keys, &fields[..]) {
+                ([], []) => write_text(json, key),
+                ([], &[inner]) => write_object(json, &[(key, inner)]),
+                _ => {
+                    write!(json, r#"{{"{key}":"#)?;
+                    write_fields(json, shape, &fields)?;
+                    json.write_char('}')
                 }
-                list.end()
             }
-            View::Map(entries) => {
-                let mut map = to.serialize_map(Some(entries.len()))?;
-                for &(name, value) in &entries {
-                    map.serialize_entry(name, value)?;
-                }
-                map.end()
-            }
-            View::Struct(shape, fields) => write_struct(to, shape, &fields),
-            View::Enum(variants, index, fields) => write_variant(to, variants, index, &fields),
         }
     }
 }
 
-fn write_struct<S: Serializer>(
-    to: S,
-    shape: &Shape,
-    fields: &[&dyn Value],
-) -> Result<S::Ok, S::Error> {
-    let mut entries = Vec::new();
+fn write_text(json: &mut String, text: &str) -> fmt::Result {
+    write!(json, "{}", nojson::Json(text))
+}
+
+fn write_list(json: &mut String, items: &[&dyn Value]) -> fmt::Result {
+    json.push('[');
+    for (index, &item) in items.iter().enumerate() {
+        if index > 0 {
+            json.push(',');
+        }
+        write_value(json, item)?;
+    }
+    json.write_char(']')
+}
+
+fn write_object(json: &mut String, entries: &[(&str, &dyn Value)]) -> fmt::Result {
+    json.push('{');
+    for (index, &(key, value)) in entries.iter().enumerate() {
+        if index > 0 {
+            json.push(',');
+        }
+        write_text(json, key)?;
+        json.push(':');
+        write_value(json, value)?;
+    }
+    json.write_char('}')
+}
+
+fn write_fields(json: &mut String, shape: &Shape, fields: &[&dyn Value]) -> fmt::Result {
+    let mut entries = Vec::with_capacity(fields.len());
     list_entries(shape, fields, &mut entries);
-    let written = entries.iter().filter(|entry| entry.1.is_some());
-    let mut whole = to.serialize_struct(shape.name, written.count())?;
-    for (key, value) in entries {
-        match value {
-            Some(value) => whole.serialize_field(key, value)?,
-            None => whole.skip_field(key)?,
-        }
-    }
-    whole.end()
+    write_object(json, &entries)
 }
 
-/// Each key, with its value unless that is left out.
+/// Each key that is not left out, with its value.
 fn list_entries<'a>(
     shape: &Shape,
     fields: &[&'a dyn Value],
-    entries: &mut Vec<(&'static str, Option<&'a dyn Value>)>,
+    entries: &mut Vec<(&'static str, &'a dyn Value)>,
 ) {
     for (index, &field) in fields.iter().enumerate() {
-        let (key, rule) = (shape.keys[index], shape.rules[index]);
+        let rule = shape.rules[index];
         if rule == Rule::Flat
             && let View::Struct(shape, fields) = field.view()
         {
             list_entries(shape, &fields, entries);
-        } else {
-            let is_left_out = rule == Rule::Sparse && is_zero(field);
-            entries.push((key, (!is_left_out).then_some(field)));
+        } else if rule != Rule::Sparse || !is_zero(field) {
+            entries.push((shape.keys[index], field));
         }
     }
 }
@@ -78,29 +100,9 @@ fn list_entries<'a>(
 fn is_zero(value: &dyn Value) -> bool {
     match value.view() {
         View::Bool(false) | View::U32(0) | View::U64(0) | View::F64(0.0) => true,
-        View::Text("") | View::Optional(None) => true,
+        View::Text("") | View::Verbatim("") | View::Optional(None) => true,
         View::List(items) => items.is_empty(),
         View::Map(entries) => entries.is_empty(),
         _ => false,
-    }
-}
-
-fn write_variant<S: Serializer>(
-    to: S,
-    variants: &Variants,
-    index: usize,
-    fields: &[&dyn Value],
-) -> Result<S::Ok, S::Error> {
-    let (name, number, key) = (variants.name, index as u32, variants.keys[index]);
-    match (variants.shapes[index].keys, fields) {
-        ([], []) => to.serialize_unit_variant(name, number, key),
-        ([], &[inner]) => to.serialize_newtype_variant(name, number, key, inner),
-        (field_keys, _) => {
-            let mut whole = to.serialize_struct_variant(name, number, key, fields.len())?;
-            for (index, key) in field_keys.iter().enumerate() {
-                whole.serialize_field(key, fields[index])?;
-            }
-            whole.end()
-        }
     }
 }
