@@ -52,6 +52,21 @@ fn a_version_1_file_opens_whole() {
 }
 
 #[test]
+fn a_profile_of_the_first_release_opens_whole() {
+    let json = r#"{"format": "time_bench", "version": 1, "results": [
+        {"name": "a", "snapshots": 0, "functions": [], "hottest_loop": null},
+        {"name": "b", "snapshots": 7,
+         "functions": [{"name": "f", "time_share": 1.0, "instructions_per_op": null,
+                        "source": {"file": "a.rs", "line": 3}, "inlined_into": ["g"]}],
+         "hottest_loop": {"function": "f", "is_loop": true, "instructions": [
+             {"address": 16, "text": "nop", "per_op": 2.0, "time_share": 0.5, "source": null}]}}]}"#;
+    let again = Report::from_json(json).unwrap().to_json();
+    assert_eq!(again.lines().count(), 1);
+    let [again, saved] = [&again, json].map(|json| serde_json::from_str(json).unwrap());
+    assert!(holds(&again, &saved));
+}
+
+#[test]
 fn the_smallest_documented_form_opens_and_unknown_keys_are_ignored() {
     let json = r#"{"later": [1], "version": 1, "format": "time_bench", "machine": {"ram": 1},
         "results": [{"name": "a", "ns_per_op": {"median": 2, "low": 1, "high": 3, "mean": 2, "mode": 2}}]}"#;

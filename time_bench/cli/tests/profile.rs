@@ -85,6 +85,18 @@ fn a_profile_names_the_timed_functions_and_no_others() {
 }
 
 #[test]
+fn a_profile_that_is_shown_again_keeps_its_functions() {
+    let folder = builds();
+    let profiled = folder.run("profile old work --time 50ms --output json");
+    folder.write("run.json", &profiled.stdout);
+    let shown = folder.run("show run.json --output json");
+    let [before, after] = [&profiled, &shown].map(|ran| json(ran)["results"][0].take());
+    for key in ["snapshots", "functions", "hottest_loop"] {
+        assert_eq!(after.get(key), Some(&before[key]), "{key}");
+    }
+}
+
+#[test]
 #[cfg(target_arch = "x86_64")]
 fn a_stack_has_the_inlined_function_above_its_caller() {
     let folder = builds();

@@ -1,6 +1,6 @@
 //! What measuring leaves behind: the samples of one thread in one phase, and what they are of.
 
-use super::codec::encoded;
+use super::codec::{Verbatim, encoded};
 use super::{
     Conditions, CpuSet, Drift, Estimate, Histogram, InstructionsSource, Named, Profile, Record,
 };
@@ -65,6 +65,13 @@ encoded! {
         /// Only from a process that was started to count or to profile.
         #[encoded(sparse)]
         pub profile: Option<Profile>,
+        /// These three are what `time_bench profile` made of a profile.
+        #[encoded(sparse)]
+        pub snapshots: Option<u64>,
+        #[encoded(sparse)]
+        pub functions: Verbatim,
+        #[encoded(sparse)]
+        pub hottest_loop: Verbatim,
         pub first_round: Option<Record>,
         pub records: Vec<Record>,
         #[encoded(sparse)]
