@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::plain;
 use super::shown::{own_rows, place, runs_by_place};
+use super::text::plain;
 use crate::model::{
     Comparison, ConcurrentRun, Cost, CyclesSource, Estimate, InstructionsSource, Key, Latency,
     Report, Row, TailChange, ascending,

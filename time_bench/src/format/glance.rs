@@ -1,7 +1,6 @@
 //! A line for each result as it comes in, for someone who is watching.
 
-use super::number::time;
-use super::view::costs::cycles;
+use super::number::{cycles, time};
 use crate::analysis::concurrent::average_cost;
 use crate::analysis::grouped;
 use crate::model::{Key, Report};

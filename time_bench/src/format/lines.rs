@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::number::reach;
-use super::plain;
 use super::repetitions::by_process_or_sample;
 use super::shown::latest_rows;
+use super::text::plain;
 use crate::analysis::grouped;
 use crate::model::{CYCLES, CyclesSource, Key, Report, Row};
 

@@ -1,6 +1,6 @@
 //! A view in GitHub's Markdown.
 
-use super::plain;
+use super::text::plain;
 use super::view::{Cell, Line, Section, Tone, View};
 use crate::model::Report;
 

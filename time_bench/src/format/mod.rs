@@ -14,6 +14,7 @@ pub(crate) mod number;
 mod repetitions;
 mod shown;
 mod table;
+mod text;
 mod view;
 
 use std::fmt;
@@ -23,6 +24,7 @@ use std::str::FromStr;
 use crate::model::{Error, Report};
 use destination::Destination;
 pub(crate) use glance::first_figures;
+pub use text::plain;
 
 /// A way to write a [`Report`]. It parses from, and prints as, the value of `--output`.
 ///
@@ -159,21 +161,4 @@ pub fn write_stdout(text: &str) -> Result<(), Error> {
 pub fn write_stderr(line: impl fmt::Display) {
     let line = plain(&line.to_string()) + "\n";
     let _ = Destination::Stderr.write(line.as_bytes());
-}
-
-/// Users' text with its control codes spelled out, so that it cannot drive a terminal, break a
-/// line, or reverse the figures beside it.
-pub fn plain(text: &str) -> String {
-    let mut spelled = String::with_capacity(text.len());
-    for c in text.chars() {
-        let steers = matches!(
-            c,
-            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
-        );
-        match c.is_control() || steers {
-            true => spelled.extend(c.escape_default()),
-            false => spelled.push(c),
-        }
-    }
-    spelled
 }

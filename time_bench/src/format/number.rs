@@ -1,6 +1,6 @@
 //! Figures for people: four digits and a unit.
 
-use crate::model::Estimate;
+use crate::model::{CyclesSource, Estimate};
 
 const COUNT_UNITS: [&str; 5] = ["", "k", "M", "G", "T"];
 const TIME_UNITS: [&str; 4] = [" ns", " µs", " ms", " s"];
@@ -58,6 +58,16 @@ pub(super) fn count(value: f64) -> String {
     }
     let (scale, unit) = unit_for(value, &COUNT_UNITS);
     digits(value / scale) + unit
+}
+
+/// What stands before a count of cycles that no PMU made.
+pub(super) const ESTIMATED: char = '~';
+
+pub(super) fn cycles(value: f64, source: Option<CyclesSource>) -> String {
+    match source {
+        Some(CyclesSource::Pmu) => count(value),
+        _ => format!("{ESTIMATED}{}", count(value)),
+    }
 }
 
 /// A figure whose unit only the user knows. It may be a count, whose every digit matters.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use super::plain;
+use super::text::plain;
 use super::view::{Column, Line, Section, Tone, View};
 use crate::model::Report;
 

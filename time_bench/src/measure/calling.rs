@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::barrier::Barrier;
+use super::inspect::Watcher;
 use super::iter;
 use super::laps::Laps;
 use super::meter::Meter;
@@ -100,6 +101,19 @@ impl Recorder {
         function: &mut dyn FnMut(&mut Self) -> LoopResult,
     ) -> Result<Readings, Error> {
         self.call_with(loops, false, function)
+    }
+
+    /// Makes one call, whose spans `watcher` is told of.
+    pub(super) fn call_watched(
+        &mut self,
+        watcher: &mut Watcher,
+        loops: u64,
+        function: &mut dyn FnMut(&mut Self) -> LoopResult,
+    ) -> Result<Readings, Error> {
+        self.watcher = Some(Box::new(std::mem::take(watcher)));
+        let readings = self.call(loops, function);
+        *watcher = *self.watcher.take().unwrap_or_default();
+        readings
     }
 
     pub(super) fn call_with(

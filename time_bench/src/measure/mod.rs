@@ -8,6 +8,7 @@ pub(crate) mod inspect;
 mod iter;
 mod iter_async;
 mod laps;
+mod latency;
 mod meetings;
 mod member;
 mod meter;

@@ -3,6 +3,9 @@
 use std::arch::asm;
 use std::ops::RangeInclusive;
 
+use super::chain::{LINKS, OPERAND};
+use crate::stats::calm::NO_OP_ROUND;
+
 pub(crate) const COUNTER_NAME: &str = "cntvct";
 
 /// Cycles that a 64-bit `mul` may take. It differs from one Arm core to the next.
@@ -47,10 +50,10 @@ macro_rules! chain {
                 asm!(
                     ".p2align 6", "2:", ".rept {links}", $instruction, ".endr",
                     "subs {rounds}, {rounds}, #1", "b.ne 2b",
-                    links = const super::reference::LINKS,
+                    links = const LINKS,
                     rounds = inout(reg) rounds.get() => _,
-                    value = inout(reg) super::reference::OPERAND => _,
-                    operand = in(reg) super::reference::OPERAND,
+                    value = inout(reg) OPERAND => _,
+                    operand = in(reg) OPERAND,
                     options(nostack),
                 );
             }
@@ -75,7 +78,7 @@ pub(crate) fn no_ops(rounds: std::num::NonZeroU64) {
         asm!(
             ".p2align 6", "2:", ".rept {count}", "nop", ".endr",
             "subs {rounds}, {rounds}, #1", "b.ne 2b",
-            count = const super::reference::NO_OP_ROUND - 2,
+            count = const NO_OP_ROUND - 2,
             rounds = inout(reg) rounds.get() => _,
             options(nomem, nostack),
         );

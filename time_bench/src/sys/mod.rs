@@ -36,6 +36,7 @@ pub(crate) mod affinity;
 pub(crate) mod allocator;
 mod allowed_cpus;
 pub(crate) mod calm;
+pub(crate) mod chain;
 pub(crate) mod clock;
 mod cores;
 mod describe;

@@ -3,14 +3,10 @@
 use std::num::NonZeroU64;
 
 use super::arch;
+use super::chain::LINKS;
 use super::clock::Clock;
-pub(super) use crate::stats::calm::NO_OP_ROUND;
+use crate::stats::calm::NO_OP_ROUND;
 use crate::stats::random::Random;
-
-/// Instructions in one round of a chain.
-pub(crate) const LINKS: u64 = 32;
-/// Odd, so that products never collapse to zero, and wide, as some multipliers finish early.
-pub(super) const OPERAND: u64 = 0x9E37_79B9_7F4A_7C15;
 
 const PROBE_NS: f64 = 2_000.0;
 /// A reading is used for this long. A dependent chain leaves most of the core idle, and on Zen 3

@@ -3,6 +3,9 @@
 use std::arch::asm;
 use std::ops::RangeInclusive;
 
+use super::chain::{LINKS, OPERAND};
+use crate::stats::calm::NO_OP_ROUND;
+
 pub(crate) const COUNTER_NAME: &str = "tsc";
 
 /// Cycles that a 64-bit `imul` takes: 3 on Zen and Intel's big cores, up to 6 on small ones.
@@ -21,7 +24,7 @@ fn leaf(leaf: u32) -> std::arch::x86_64::CpuidResult {
 pub(crate) fn least_width() -> Option<f64> {
     // The width that the maker gives, less two cycles a round that the loop's branch may cost.
     let unmeasured = |width: f64| {
-        let round = super::reference::NO_OP_ROUND as f64;
+        let round = NO_OP_ROUND as f64;
         Some(round / (round / width + 2.0))
     };
     match design() {
@@ -102,10 +105,10 @@ macro_rules! chain {
                 asm!(
                     ".p2align 6", "2:", ".rept {links}", $instruction, ".endr",
                     "dec {rounds}", "jnz 2b",
-                    links = const super::reference::LINKS,
+                    links = const LINKS,
                     rounds = inout(reg) rounds.get() => _,
-                    value = inout(reg) super::reference::OPERAND => _,
-                    operand = in(reg) super::reference::OPERAND,
+                    value = inout(reg) OPERAND => _,
+                    operand = in(reg) OPERAND,
                     options(nostack),
                 );
             }
@@ -131,7 +134,7 @@ pub(crate) fn no_ops(rounds: std::num::NonZeroU64) {
         asm!(
             ".p2align 6", "2:", ".rept {count}", ".byte 0x0f, 0x1f, 0x00", ".endr",
             "dec {rounds}", "jnz 2b",
-            count = const super::reference::NO_OP_ROUND - 2,
+            count = const NO_OP_ROUND - 2,
             rounds = inout(reg) rounds.get() => _,
             options(nomem, nostack),
         );
@@ -147,7 +150,7 @@ pub(crate) fn no_ops_behind_chains(rounds: std::num::NonZeroU64) {
         asm!(
             ".p2align 6", "2:", "imul {value}, {rounds}, 3", ".rept 9", "imul {value}, {value}", ".endr",
             ".rept {count}", ".byte 0x0f, 0x1f, 0x00", ".endr", "dec {rounds}", "jnz 2b",
-            count = const super::reference::NO_OP_ROUND - 12,
+            count = const NO_OP_ROUND - 12,
             rounds = inout(reg) rounds.get() => _,
             value = out(reg) _,
             options(nomem, nostack),

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::at;
+use super::pieces::at;
 
 const WIDTH: f64 = 440.0;
 const HEIGHT: f64 = 220.0;

@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use super::axis::{Axis, Frame};
-use super::point::{Point, family, short_name};
-use super::{at, card, colour, curves, label, legend, percent};
+use super::pieces::{at, card, colour, label, legend, percent};
+use super::point::{Point, family, is_sweep, short_name};
 use crate::analysis::grouped;
 use crate::format::number::{digits, time};
 use crate::format::shown::{own_rows, place};
@@ -19,7 +19,7 @@ const SPAN: [f64; 2] = [0.7, 2.0];
 
 pub(super) fn families(points: &[Point], marks: &Marks) -> Vec<Markup> {
     let benchmarks = grouped(points, |&point| point.key.name);
-    let unswept = benchmarks.into_iter().filter(|all| !curves::is_sweep(all));
+    let unswept = benchmarks.into_iter().filter(|all| !is_sweep(all));
     let wholes = unswept.flatten().filter(|point| point.is_whole());
     let families = grouped(wholes, |&point| family(point.key.name));
     let card = |points: &Vec<&Point>| {

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
+use super::pieces::{card, label, percent};
 use super::point::{family, short_name};
 use super::tables::class;
-use super::{card, label, percent};
 use crate::analysis::grouped;
 use crate::format::number::change;
 use crate::format::view::changes::{interval, listed, path, tone};

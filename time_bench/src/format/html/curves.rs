@@ -1,19 +1,17 @@
 //! Sweeps over a step, and scaling over CPUs.
 
-use std::collections::HashSet;
-
 use maud::{Markup, html};
 
 use super::axis::{Axis, Frame};
-use super::point::{Point, family};
-use super::{COLOURS, at, bars, card, colour, label, legend};
+use super::bars;
+use super::pieces::{COLOURS, at, card, colour, label, legend};
+use super::point::{Point, family, is_sweep};
 use crate::analysis::grouped;
 use crate::format::number::{amount, count, time};
 use crate::format::shown::own_runs;
 use crate::format::view::warnings::Marks;
 use crate::model::{ConcurrentRun, Estimate, Key, Report};
 
-const MIN_STEPS: usize = 3;
 /// Values that differ by more than this factor get a logarithmic axis.
 const LOG_RATIO: f64 = 30.0;
 
@@ -21,11 +19,6 @@ struct Series {
     name: String,
     /// In the order of `x`.
     points: Vec<(f64, Estimate)>,
-}
-
-pub(super) fn is_sweep(benchmark: &[&Point]) -> bool {
-    let steps: HashSet<u64> = benchmark.iter().map(|point| point.key.step).collect();
-    steps.len() >= MIN_STEPS
 }
 
 pub(super) fn sweeps(points: &[Point], marks: &Marks) -> Vec<Markup> {

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::{at, card, label};
+use super::pieces::{at, card, label};
 use crate::format::number::time;
 use crate::format::view::matrix::{self, Matrix};
 use crate::format::view::warnings::Marks;

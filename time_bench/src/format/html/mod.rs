@@ -6,19 +6,17 @@ mod changes;
 mod curves;
 mod heat_map;
 mod phases;
+mod pieces;
 mod point;
 mod tables;
 mod tails;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::plain;
+use super::text::plain;
 use super::view::View;
 use super::view::warnings::Marks;
 use crate::model::Report;
-
-/// How many classes `style.css` has for telling series apart.
-const COLOURS: usize = 8;
 
 struct Chapter {
     id: &'static str,
@@ -161,39 +159,4 @@ fn warnings(view: &View) -> Markup {
             }
         }
     }
-}
-
-/// A name, and a link to its warnings.
-fn label(name: &str, mark: Option<&str>) -> Markup {
-    html! {
-        (plain(name))
-        @if let Some(mark) = mark { " " a.mark href="#warnings" { (mark) } }
-    }
-}
-
-fn card(title: Markup, content: Markup) -> Markup {
-    html! { figure { figcaption { (title) } (content) } }
-}
-
-fn colour(series: usize) -> String {
-    format!("c{}", series % COLOURS)
-}
-
-fn legend(entries: impl IntoIterator<Item = (usize, String)>) -> Markup {
-    html! {
-        p.legend {
-            @for (series, name) in entries {
-                span { i class=(colour(series)) {} (plain(&name)) } " "
-            }
-        }
-    }
-}
-
-/// A coordinate, to the digits that a screen can show.
-fn at(place: f64) -> String {
-    format!("{:.1}", if place.is_finite() { place } else { 0.0 })
-}
-
-fn percent(share: f64) -> String {
-    at(100.0 * share.clamp(0.0, 1.0)) + "%"
 }

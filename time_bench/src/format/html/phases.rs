@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use maud::{Markup, html};
 
+use super::pieces::{card, colour, label, legend, percent};
 use super::point::{Point, family, short_name};
-use super::{card, colour, label, legend, percent};
 use crate::analysis::grouped;
 use crate::format::number::{digits, time};
-use crate::format::plain;
+use crate::format::text::plain;
 use crate::format::view::warnings::Marks;
 use crate::model::Key;
 

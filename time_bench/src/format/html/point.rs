@@ -1,9 +1,9 @@
 //! What the charts draw: the cost of a row, or of all the workers of a role.
 
 use crate::analysis::grouped;
+use crate::format::number::cycles;
 use crate::format::shown::{own_rows, place, runs_by_place};
-use crate::format::view::costs::cycles;
-use crate::model::{ConcurrentRun, Estimate, Key, Report, RoleSummary, Row};
+use crate::model::{ConcurrentRun, Estimate, Key, Report, RoleSummary, Row, ascending};
 
 pub(super) struct Point<'a> {
     pub key: Key<'a>,
@@ -77,4 +77,10 @@ pub(super) fn short_name(path: &[String], family: &str) -> String {
     rest.filter(|_| !family.is_empty())
         .unwrap_or(&name)
         .to_owned()
+}
+
+const MIN_STEPS: usize = 3;
+
+pub(super) fn is_sweep(benchmark: &[&Point]) -> bool {
+    ascending(benchmark.iter().map(|point| point.key.step)).len() >= MIN_STEPS
 }

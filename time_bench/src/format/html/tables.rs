@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::label;
-use crate::format::plain;
+use super::pieces::label;
+use crate::format::text::plain;
 use crate::format::view::{Cell, Column, Section, Tone};
 
 /// A longer table starts folded.

@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use super::axis::{Axis, Frame};
+use super::pieces::{COLOURS, at, card, colour, label, legend};
 use super::point::Point;
-use super::{COLOURS, at, card, colour, label, legend};
 use crate::analysis::{grouped, latency};
 use crate::format::number::time;
 use crate::format::view::warnings::Marks;

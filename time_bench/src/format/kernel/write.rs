@@ -2,9 +2,9 @@
 
 use super::scan::scan;
 use crate::analysis::grouped;
-use crate::format::plain;
 use crate::format::repetitions::by_process;
 use crate::format::shown::latest_rows;
+use crate::format::text::plain;
 use crate::model::{INSTRUCTIONS, Report, Row};
 
 pub(in crate::format) fn render(report: &Report) -> String {

@@ -1,10 +1,9 @@
 //! Comparisons, each with the costs that its change was worked out from.
 
-use super::costs::{cycles, median};
-use super::section::{Cell, Column, Entry, Section, Tone};
+use super::section::{Cell, Column, Entry, Section, Tone, median};
 use super::warnings::Marks;
 use crate::analysis::grouped;
-use crate::format::number::{change, count, share, time_unit, whole_digits};
+use crate::format::number::{change, count, cycles, share, time_unit, whole_digits};
 use crate::model::{Comparison, Cost, Estimate, Key, Report, Verdict, sort_by};
 
 /// Of more pairs than this in one benchmark, those with a verdict of change are listed, and the

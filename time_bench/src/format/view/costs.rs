@@ -1,26 +1,12 @@
 //! The main table, and the totals of concurrent runs.
 
-use super::section::{Cell, Column, Entry, Section};
+use super::section::{Cell, Column, Entry, Section, median};
 use super::sweeps::Sweeps;
 use super::warnings::Marks;
 use crate::analysis::grouped;
-use crate::format::number::{count, digits, share, spread, time};
+use crate::format::number::{count, cycles, digits, share, spread, time};
 use crate::format::shown::{own_rows, own_runs, place, runs_by_place};
 use crate::model::{ConcurrentRun, CyclesSource, Estimate, Key, Report, Row};
-
-/// What stands before a count of cycles that no PMU made.
-pub(super) const ESTIMATED: char = '~';
-
-pub(in crate::format) fn cycles(value: f64, source: Option<CyclesSource>) -> String {
-    match source {
-        Some(CyclesSource::Pmu) => count(value),
-        _ => format!("{ESTIMATED}{}", count(value)),
-    }
-}
-
-pub(super) fn median(estimate: Option<Estimate>, show: fn(f64) -> String) -> Option<Cell> {
-    Some(Cell::plain(show(estimate?.median)))
-}
 
 pub(super) fn per_operation(report: &Report, marks: &Marks, sweeps: &Sweeps) -> Section {
     let runs = runs_by_place(report);

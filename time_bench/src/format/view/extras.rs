@@ -1,7 +1,6 @@
 //! What only some benchmarks have: events, metrics and a first round.
 
-use super::costs::median;
-use super::section::{Cell, Column, Entry, Section};
+use super::section::{Cell, Column, Entry, Section, median};
 use crate::analysis::grouped;
 use crate::format::number::{amount, count, digits, time};
 use crate::format::shown::own_rows;

@@ -1,9 +1,8 @@
 //! Counts of instructions, and what they say about a change.
 
 use super::changes::path;
-use super::costs::ESTIMATED;
 use super::section::{Cell, Column, Entry, Section};
-use crate::format::number::{change, digits, exact};
+use crate::format::number::{ESTIMATED, change, digits, exact};
 use crate::format::shown::own_rows;
 use crate::model::{
     Comparison, CyclesSource, Estimate, FunctionChange, InstructionsSource, Key, Report, Row,

@@ -4,7 +4,7 @@
 
 mod allocations;
 pub(super) mod changes;
-pub(super) mod costs;
+mod costs;
 mod extras;
 mod instructions;
 mod latency;
@@ -14,7 +14,7 @@ mod summary;
 mod sweeps;
 pub(super) mod warnings;
 
-use super::number::plural;
+use super::number::{ESTIMATED, plural};
 use super::shown::own_rows;
 use crate::model::{CyclesSource, Machine, Report};
 pub(super) use section::{Cell, Column, Line, Section, Tone};
@@ -111,7 +111,7 @@ fn describe(machine: &Machine) -> String {
 fn footnotes(report: &Report, sections: &[Section]) -> Vec<String> {
     let lines = sections.iter().flat_map(|section| &section.lines);
     let mut cells = lines.flat_map(|line| line.cells.iter().flatten());
-    let estimated = cells.any(|cell| cell.text.starts_with(costs::ESTIMATED));
+    let estimated = cells.any(|cell| cell.text.starts_with(ESTIMATED));
     let counted = |row: &crate::model::Row| row.cycles_source() == Some(CyclesSource::Pmu);
     let user_mode = own_rows(report).any(|row| counted(row) && row.user_mode_only());
     let is_probed = |row: &crate::model::Row| {
@@ -124,7 +124,7 @@ fn footnotes(report: &Report, sections: &[Section]) -> Vec<String> {
     let why = (report.machine().pmu_problem()).map_or(String::new(), |why| format!(": {why}"));
     let notes = [
         estimated.then(|| {
-            let mark = costs::ESTIMATED;
+            let mark = ESTIMATED;
             format!("{mark} Cycles are estimated from a reference chain, not counted{why}.")
         }),
         cannot_tell.then(|| "A busy sibling thread could not be told on this core, so medians may hold its cost.".into()),

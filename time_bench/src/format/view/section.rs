@@ -1,6 +1,6 @@
 //! One table of a view, whose lines form a tree.
 
-use crate::model::listed;
+use crate::model::{Estimate, listed};
 
 pub(in crate::format) struct Section {
     pub title: String,
@@ -83,6 +83,10 @@ impl Cell {
         let tone = Tone::Quiet;
         Self { text, tone }
     }
+}
+
+pub(super) fn median(estimate: Option<Estimate>, show: fn(f64) -> String) -> Option<Cell> {
+    Some(Cell::plain(show(estimate?.median)))
 }
 
 impl Entry {

@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::costs::{cycles, median};
-use super::section::{Cell, Column, Entry, Section};
+use super::section::{Cell, Column, Entry, Section, median};
 use super::warnings::Marks;
 use crate::analysis::grouped;
-use crate::format::number::{count, digits, share, spread, time};
+use crate::format::number::{count, cycles, digits, share, spread, time};
 use crate::format::shown::own_runs;
 use crate::model::{ConcurrentRun, CpuSet, Key, Report};
 

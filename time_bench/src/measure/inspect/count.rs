@@ -83,11 +83,13 @@ struct Pass<'a, 'f> {
 
 impl Pass<'_, '_> {
     fn run(&mut self, max_loops: u64) -> Result<(), Stop> {
-        let empty = self.watcher.call(self.recorder, 1, &mut |recorder| {
-            recorder.start();
-            recorder.stop(1);
-            Ok(())
-        });
+        let empty = self
+            .recorder
+            .call_watched(&mut self.watcher, 1, &mut |recorder| {
+                recorder.start();
+                recorder.stop(1);
+                Ok(())
+            });
         let trace = self.take_trace();
         empty.map_err(Stop::Failure)?;
         let empty = trace?;
@@ -144,7 +146,9 @@ impl Pass<'_, '_> {
 
     /// Steps through one call and adds it to the tallies. Returns the traps that it took.
     fn step(&mut self, loops: u64) -> Result<u64, Stop> {
-        let readings = self.watcher.call(self.recorder, loops, self.function);
+        let readings = self
+            .recorder
+            .call_watched(&mut self.watcher, loops, self.function);
         let trace = self.take_trace();
         let whole = &readings.map_err(Stop::Failure)?.entries[0].record;
         let trace = trace?;

@@ -5,10 +5,10 @@ use super::count::Counted;
 use super::*;
 use crate::measure::{Instruments, Recorder};
 use crate::model::{Error, LoopResult};
-use crate::sys::{arch, reference};
+use crate::sys::{arch, chain};
 
 /// Instructions in one round of a chain: its links, a decrement and a branch.
-const ROUND: f64 = (reference::LINKS + 2) as f64;
+const ROUND: f64 = (chain::LINKS + 2) as f64;
 
 #[inline(never)]
 fn chain(rounds: u64) {

@@ -42,7 +42,7 @@ pub(crate) fn profile_time(
     }
     let (began, mut trees) = (Instant::now(), Vec::new());
     while trees.is_empty() || began.elapsed() < duration {
-        let readings = watcher.call(recorder, loops, function)?;
+        let readings = recorder.call_watched(&mut watcher, loops, function)?;
         if fixed_loops.is_none() && readings.ns() < CALL_NS {
             loops = (2 * loops).min(MAX_LOOPS);
         }

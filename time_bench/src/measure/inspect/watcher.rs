@@ -1,8 +1,5 @@
 //! What a recorder tells of each span that it opens and closes.
 
-use crate::measure::readings::Readings;
-use crate::measure::{LoopFunction, Recorder};
-use crate::model::Error;
 use crate::sys::stack_timer::StackTimer;
 use crate::sys::stepper::Stepper;
 
@@ -50,18 +47,5 @@ impl Watcher {
         if let Some(timer) = &mut self.timer {
             timer.close();
         }
-    }
-
-    /// Makes one call of a loop function, and watches its spans.
-    pub(super) fn call(
-        &mut self,
-        recorder: &mut Recorder,
-        loops: u64,
-        function: &mut LoopFunction,
-    ) -> Result<Readings, Error> {
-        recorder.watcher = Some(Box::new(std::mem::take(self)));
-        let readings = recorder.call(loops, function);
-        *self = *recorder.watcher.take().unwrap_or_default();
-        readings
     }
 }

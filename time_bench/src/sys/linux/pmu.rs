@@ -10,7 +10,7 @@ pub(crate) use super::event_group::counts_kernel;
 use crate::model::sort_by;
 pub(crate) use crate::sys::events::Count;
 use crate::sys::events::Event;
-use crate::sys::{arch, reference};
+use crate::sys::{arch, chain};
 
 /// Why hardware events cannot be counted here, with the remedy. `None` if they can.
 pub(crate) fn problem() -> Option<&'static str> {
@@ -58,8 +58,7 @@ fn count_a_known_loop() -> io::Result<Vec<[Count; 2]>> {
 }
 
 fn is_right([cycles, instructions]: &[Count; 2]) -> bool {
-    let per_link =
-        |count: &Count| count.value as f64 / (KNOWN_ROUNDS.get() * reference::LINKS) as f64;
+    let per_link = |count: &Count| count.value as f64 / (KNOWN_ROUNDS.get() * chain::LINKS) as f64;
     (1.9..8.0).contains(&per_link(cycles)) && (1.0..1.25).contains(&per_link(instructions))
 }
 
@@ -186,7 +185,7 @@ mod tests {
 
     #[test]
     fn a_pmu_that_never_ran_is_told_from_one_that_miscounts() {
-        let links = KNOWN_ROUNDS.get() * reference::LINKS;
+        let links = KNOWN_ROUNDS.get() * chain::LINKS;
         let counted = |cycles, instructions, running_ns| {
             [cycles, instructions].map(|value| Count {
                 value,

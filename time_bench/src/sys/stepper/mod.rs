@@ -1,18 +1,5 @@
 //! Runs timed spans one instruction at a time, and notes each address.
 
-#[cfg(all(
-    target_arch = "x86_64",
-    target_os = "linux",
-    not(feature = "internal-portable")
-))]
-mod opcode;
-#[cfg(all(
-    target_arch = "x86_64",
-    target_os = "linux",
-    not(feature = "internal-portable")
-))]
-mod trap;
-
 #[cfg_attr(
     all(
         target_arch = "x86_64",

@@ -5,7 +5,8 @@ use std::cell::RefCell;
 
 use libc::{REG_EFL, REG_RAX, REG_RCX, REG_RDI, REG_RIP, REG_RSI, REG_RSP, c_int};
 
-use super::{Obstacle, Step, opcode};
+use super::opcode;
+use crate::sys::stepper::{Obstacle, Step};
 use crate::sys::usage::Usage;
 
 pub(super) const TRAP_FLAG: i64 = 1 << 8;

@@ -1,14 +1,17 @@
 //! Stepping by the trap flag, which any program may set on itself.
 
+mod opcode;
+mod trap;
+
 use std::arch::asm;
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
 
-use super::trap::{LOG, Log, TRAP_FLAG, on_trap};
-use super::{Obstacle, Span, Step, Trace, opcode};
+use super::{Obstacle, Span, Step, Trace};
 use crate::sys::back_end::handler;
 use crate::sys::usage::Usage;
-use crate::sys::{arch, reference};
+use crate::sys::{arch, chain};
+use trap::{LOG, Log, TRAP_FLAG, on_trap};
 
 /// The most steps in one span. The log is then over 32 MiB, so that freeing it does not raise
 /// glibc's threshold for `mmap`, which would change how later benchmarks allocate.
@@ -62,7 +65,7 @@ impl Stepper {
             same_thread: PhantomData,
         };
         // A round is its links, a decrement and a branch.
-        let expected = stepper.count_chain(1).map(|one| one + reference::LINKS + 2);
+        let expected = stepper.count_chain(1).map(|one| one + chain::LINKS + 2);
         if expected.is_none() || stepper.count_chain(2) != expected {
             return Err(NO_TRAPS);
         }
