@@ -53,7 +53,8 @@ pub fn print(output: Listing) -> Result<(), Error> {
         Listing::Table => checks.iter().map(paragraph).collect(),
         Listing::Json => {
             let allowed = allowed.to_string();
-            let run: serde_json::Value = serde_json::from_str(&trial.to_json()).expect("a report writes JSON");
+            let run: serde_json::Value =
+                serde_json::from_str(&trial.to_json()).expect("a report writes JSON");
             let json = serde_json::json!({ "machine": run["machine"], "allowed_cpus": allowed, "checks": checks });
             format!("{json:#}\n")
         }
@@ -293,7 +294,8 @@ mod tests {
     #[test]
     fn advice_is_given_only_where_something_can_be_changed() {
         let advised = |json: &str| {
-            let run = format!(r#"{{"format":"time_bench","version":1,"results":[],"machine":{json}}}"#);
+            let run =
+                format!(r#"{{"format":"time_bench","version":1,"results":[],"machine":{json}}}"#);
             let machine = Report::from_json(&run).unwrap().machine().clone();
             [governor, boost, smt, hypervisor].map(|check| check(&machine).advice.is_some())
         };

@@ -15,7 +15,11 @@ pub(crate) use change::{Change, MARGIN, RESOLUTION};
 // Those that take any iterator hand on a list at once, so that the rest is compiled only once.
 
 pub(crate) fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
-    let mut values = listed(values);
+    in_order(listed(values))
+}
+
+#[inline(never)]
+fn in_order(mut values: Vec<f64>) -> Vec<f64> {
     values.sort_unstable_by(f64::total_cmp);
     values
 }
@@ -37,10 +41,12 @@ pub(crate) fn variance(values: &[f64]) -> Option<f64> {
 }
 
 pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    middle_of(&sorted(values))
+    middle_of(listed(values))
 }
 
-fn middle_of(values: &[f64]) -> Option<f64> {
+#[inline(never)]
+fn middle_of(values: Vec<f64>) -> Option<f64> {
+    let values = in_order(values);
     let upper = *values.get(values.len() / 2)?;
     Some(upper.midpoint(values[(values.len() - 1) / 2]))
 }

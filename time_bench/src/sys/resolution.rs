@@ -3,6 +3,8 @@
 
 use std::hint::black_box;
 
+use crate::model::ascending;
+
 /// `time` gives the ticks that some work took. The step is in ticks too.
 pub(super) fn measure_step(time: impl Fn(&dyn Fn()) -> u64) -> u64 {
     let spin = |passes: u32| (0..passes).for_each(|pass| _ = black_box(pass));
@@ -11,9 +13,8 @@ pub(super) fn measure_step(time: impl Fn(&dyn Fn()) -> u64) -> u64 {
 
 /// From the lengths of stretches that grow bit by bit. Those of a stepping clock fall in clumps,
 /// two ticks wide where the step is no whole number.
-fn step_of(mut lengths: Vec<u64>) -> u64 {
-    lengths.sort_unstable();
-    lengths.dedup();
+fn step_of(lengths: Vec<u64>) -> u64 {
+    let mut lengths = ascending(lengths);
     if lengths.windows(3).any(|run| run[2] - run[0] == 2) {
         return 1;
     }

@@ -1,4 +1,7 @@
 //! From the lines found in a kernel log to a report.
+//!
+//! Every function here is `#[inline]`, so that it is compiled by the few programs that read logs,
+//! and not by every importer.
 
 use std::collections::HashSet;
 
@@ -48,6 +51,7 @@ impl Report {
     /// assert_eq!(report.results()[0].ns_per_op().unwrap().median(), 8.125);
     /// # Ok::<(), time_bench::Error>(())
     /// ```
+    #[inline]
     pub fn from_kernel_log(text: &str) -> Result<Self, Error> {
         KernelLog::scan(text).report([])
     }
@@ -64,6 +68,7 @@ impl std::fmt::Debug for KernelLog {
 
 impl KernelLog {
     /// Finds them in a log's text.
+    #[inline]
     pub fn scan(text: &str) -> Self {
         Self(scan(text))
     }
@@ -95,6 +100,7 @@ impl KernelLog {
     }
 }
 
+#[inline]
 fn unreadable(lines: &[usize]) -> Option<String> {
     let named = lines.iter().take(MAX_LINES_NAMED).map(usize::to_string);
     let more = (lines.len() > MAX_LINES_NAMED).then(|| "…".to_owned());
@@ -104,6 +110,7 @@ fn unreadable(lines: &[usize]) -> Option<String> {
 }
 
 impl Reader {
+    #[inline]
     fn take(&mut self, found: &Found) {
         let (line, name) = (found.line, found.name.clone());
         match found.figures {
@@ -122,6 +129,7 @@ impl Reader {
         }
     }
 
+    #[inline]
     fn take_timing(&mut self, line: usize, name: Name, timing: &Timing) {
         let cpu = timing.cpu.map(|cpu| cpu as usize);
         let is_cpu_known = cpu.is_none_or(|cpu| cpu < CpuSet::MAX_CPUS);
@@ -141,6 +149,7 @@ impl Reader {
         }
     }
 
+    #[inline]
     fn doubt(&mut self, name: &Name, step: u64, timing: &Timing, record: Option<&Record>) {
         if name.is_guess {
             let message = "the log gives no name, so this one is from the text above the figures, \
@@ -158,6 +167,7 @@ impl Reader {
         }
     }
 
+    #[inline]
     fn finish(mut self) -> Result<Report, Error> {
         self.unreadable_lines.dedup();
         let unreadable = unreadable(&self.unreadable_lines);
@@ -180,6 +190,7 @@ impl Reader {
         Ok(report)
     }
 
+    #[inline]
     fn add(&mut self, name: String, step: u64, cpu: Option<usize>, record: Record) {
         let is_new_cpu = cpu.is_some_and(|cpu| !self.open_cpus.contains(&cpu));
         let may_join = is_new_cpu && !self.open_cpus.is_empty();
@@ -202,11 +213,13 @@ impl Reader {
 }
 
 impl Run {
+    #[inline]
     fn cpus(&self) -> Option<CpuSet> {
         let cpus: Option<Vec<usize>> = self.records.iter().map(|(cpu, _)| *cpu).collect();
         CpuSet::new(cpus?).ok()
     }
 
+    #[inline]
     fn add_events(&mut self, instructions: f64, cycles: f64) {
         if let [(None, record)] = &mut self.records[..] {
             self.ipc = Some(instructions / cycles);
@@ -219,6 +232,7 @@ impl Run {
 
 /// Without its tail, a line does not say how many operations ran, and stands for one. `None` if it
 /// gives no time.
+#[inline]
 fn record(timing: &Timing) -> Option<Record> {
     let ops = timing.ops.filter(|&ops| ops > 0);
     let exact = |total: Option<u64>| ops.and(total).map(|total| total as f64);
@@ -233,6 +247,7 @@ fn record(timing: &Timing) -> Option<Record> {
     })
 }
 
+#[inline]
 fn tail_disagrees(timing: &Timing, record: &Record) -> bool {
     let ops = record.ops as f64;
     // The kernel works its decimals out from the count in thousands, which is coarse for few.
@@ -241,6 +256,7 @@ fn tail_disagrees(timing: &Timing, record: &Record) -> bool {
     timing.ns.is_some_and(ns_differ) || ticks_differ
 }
 
+#[inline]
 fn doubts(
     timing: &Timing,
     record: Option<&Record>,
@@ -274,6 +290,7 @@ fn doubts(
 }
 
 /// A row for each CPU of one benchmark, with each of its runs as a process.
+#[inline]
 fn rows(runs: Vec<Run>) -> Vec<Row> {
     let mut template = Row::default();
     (template.subject.name, template.subject.step) = (runs[0].name.clone(), runs[0].step);
@@ -301,6 +318,7 @@ fn rows(runs: Vec<Run>) -> Vec<Row> {
 }
 
 /// A record needs a time, so these rows have an estimate and no records.
+#[inline]
 fn rows_of_ticks(untimed: Vec<(Row, f64)>, timed: &[Row]) -> Vec<Row> {
     let timed: HashSet<_> = timed
         .iter()
