@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 /// Returns something that depends on all of its work.
 pub type Job = Box<dyn FnMut() -> u64>;
-type MakeJob = fn(usize) -> Job;
+pub type MakeJob = fn(usize) -> Job;
 
 pub const ALL: [(&str, MakeJob); 10] = [
     ("compute/sort", sort),
@@ -131,7 +131,7 @@ fn long(pieces: usize) -> Job {
 }
 
 /// Dependent loads that wander over `bytes` of memory, a power of two.
-fn chase(bytes: usize, loads: usize) -> Job {
+pub fn chase(bytes: usize, loads: usize) -> Job {
     const WORDS_IN_LINE: usize = 16;
     let lines = bytes / 64;
     let mut next = vec![0_u32; lines * WORDS_IN_LINE];

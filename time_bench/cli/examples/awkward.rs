@@ -24,6 +24,7 @@ fn main() -> ExitCode {
             std::thread::sleep(Duration::from_millis(ms.parse().unwrap()));
         }
         kinds(suite);
+        long_runs(suite);
         gaps(suite);
         clashes(suite);
         endings(suite);
@@ -178,6 +179,41 @@ fn kinds(suite: &mut Suite) {
             calls += 1;
             costing(by_side(1000, if calls % 100 == 0 { 100_000 } else { 1000 }))(rec)
         })
+    });
+}
+
+/// An operation that takes `usual` nanoseconds, and every `period`th as long as `rare`.
+fn now_and_then(usual: u64, period: u64, rare: u64) -> impl FnMut(&mut Recorder) -> LoopResult {
+    let mut done = 0;
+    move |rec| {
+        let (before, loops) = (done / period, rec.loops());
+        done += loops;
+        let ns = loops * usual + (done / period - before) * (rare - usual);
+        rec.start();
+        rec.set_elapsed(Duration::from_nanos(ns));
+        rec.stop(loops);
+        Ok(())
+    }
+}
+
+/// Each costs 1000 ns in the old build and 1250 in the new, which short turns do not show.
+fn long_runs(suite: &mut Suite) {
+    let flushes = || now_and_then(800, 100_000, 45_000_000);
+    suite.add(Bench::new("in_all/flush"), |bench| match side() {
+        "new" => bench.run(flushes()),
+        _ => bench.run(costing(1000)),
+    });
+    suite.add(Bench::new("in_all/limiter"), |bench| {
+        // Its burst lasts for longer than any turn.
+        let mut burst = 20_000_u64;
+        bench.run(|rec| {
+            burst = burst.saturating_sub(rec.loops());
+            costing(by_side(1000, if burst > 0 { 1000 } else { 1250 }))(rec)
+        })
+    });
+    suite.add(Bench::new("in_arms"), |bench| {
+        let arms = bench.compare().arm("steady", costing(1000));
+        arms.arm("flushes", flushes()).run()
     });
 }
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 use time_bench::{Report, Verdict, Warning};
 
 fn versus(line: &str) -> Ran {
-    builds().run(&format!("versus old new --output json {line}"))
+    builds().run(&format!("versus old new --time 1ms --output json {line}"))
 }
 
 fn kinds(report: &Report) -> Vec<&str> {
@@ -55,7 +55,7 @@ fn every_kind_of_benchmark_takes_turns_whatever_the_suite_prints() {
     for start_up_ms in ["0", "30"] {
         let (folder, line) = (
             builds(),
-            "versus old new kind/ --processes 8 --fail-above 2% --output json",
+            "versus old new --time 1ms kind/ --processes 8 --fail-above 2% --output json",
         );
         let ran = Ran::of(folder.command(EXE, line).env("START_UP_MS", start_up_ms));
         let expected =
@@ -94,7 +94,12 @@ fn concurrent_arms_and_their_tails_are_compared_between_builds() {
 #[test]
 fn the_two_builds_alternate_and_never_run_at_once() {
     let folder = builds();
-    assert_eq!(folder.run("versus old new logs --processes 2").code, 0);
+    assert_eq!(
+        folder
+            .run("versus old new --time 1ms logs --processes 2")
+            .code,
+        0
+    );
     let calls = std::fs::read_to_string(folder.path("calls")).unwrap();
     let mut processes: Vec<&str> = Vec::new();
     for call in Vec::from_iter(calls.lines()).chunks(2) {
@@ -129,12 +134,43 @@ fn an_operation_that_polls_a_clock_keeps_its_cost() {
 #[test]
 fn a_rare_slow_path_and_a_slowdown_in_some_processes_fail_the_gate() {
     for name in ["rarely", "sometimes"] {
-        let ran = versus(&format!("{name} --fail-above 2% --budget 2m"));
+        let ran = builds().run(&format!(
+            "versus old new {name} --fail-above 2% --budget 2m --output json"
+        ));
         assert!(
             ran.code == 1 && changes(&ran)[0].1 > 15,
             "{name}: {}",
             ran.stderr
         );
+    }
+}
+
+#[test]
+fn a_cost_that_only_a_long_run_pays_is_in_the_mean_and_decides_the_verdict() {
+    let folder = builds();
+    let ran = folder.run("versus old new in_all/ --fail-above 5% --output json");
+    assert_eq!(ran.code, 1);
+    let line = "--bench in_all/ in_arms --save own.json";
+    assert_eq!(
+        Ran::of(&mut folder.command(folder.path("new"), line)).code,
+        0
+    );
+    let own = Report::load(folder.path("own.json")).unwrap();
+    let comparisons = [ran.report().comparisons(), own.comparisons()].concat();
+    assert_eq!(comparisons.len(), 3);
+    for found in comparisons {
+        let change = found.change().unwrap().median();
+        assert!(
+            found.verdict() == Verdict::Slower && (change - 0.25).abs() < 0.05,
+            "{found:?}"
+        );
+    }
+    for row in &own.results()[..2] {
+        assert!(
+            (row.ns_per_op().unwrap().mean() / 1250.0 - 1.0).abs() < 0.05,
+            "{own}"
+        );
+        assert!(row.stretch_operations() > Some(400_000));
     }
 }
 
@@ -159,7 +195,7 @@ fn a_suite_that_cannot_have_two_live_copies_is_compared_by_whole_processes() {
 #[test]
 fn a_server_that_only_one_copy_can_start_is_never_shared_by_both_builds() {
     let folder = builds();
-    let line = "versus old new kind/plain --processes 4 --fail-above 2% --output json";
+    let line = "versus old new --time 1ms kind/plain --processes 4 --fail-above 2% --output json";
     let ran = Ran::of(folder.command(EXE, line).env("SERVES", "1"));
     assert_eq!(
         (ran.code, changes(&ran)),
@@ -180,7 +216,10 @@ fn a_server_that_only_one_copy_can_start_is_never_shared_by_both_builds() {
 fn both_builds_get_the_input_that_versus_is_given() {
     let (folder, (reader, mut writer)) = (builds(), std::io::pipe().unwrap());
     std::thread::spawn(move || writer.write_all(&[b'x'; 500]));
-    let mut command = folder.command(EXE, "versus old new reads --processes 4 --output json");
+    let mut command = folder.command(
+        EXE,
+        "versus old new --time 1ms reads --processes 4 --output json",
+    );
     assert_eq!(
         changes(&Ran::of(command.stdin(reader))),
         [("turns".into(), 50)]
@@ -193,7 +232,7 @@ fn comparisons_between_other_builds_are_not_pooled() {
     target.build("old");
     let other = target.0.path(Target::PATH).display().to_string();
     for (old, file) in [("old", "a"), ("old", "b"), (&other, "c")] {
-        let line = format!("versus {old} new kind/plain --processes 4 --save {file}");
+        let line = format!("versus {old} new --time 1ms kind/plain --processes 4 --save {file}");
         assert_eq!(folder.run(&line).code, 0);
     }
     assert_eq!(folder.run("show a b --fail-above 2%").code, 1);
@@ -225,7 +264,7 @@ fn what_was_listed_and_not_measured_stops_the_gate() {
 
 #[test]
 fn one_file_for_both_builds_is_warned_of() {
-    let line = "versus old ./old kind/plain --processes 4 --output json";
+    let line = "versus old ./old --time 1ms kind/plain --processes 4 --output json";
     let ran = builds().run(line);
     assert!(ran.code == 0 && kinds(&ran.report()).contains(&"same_build"));
     assert_eq!(builds().run(&format!("{line} --strict")).code, 2);
@@ -236,7 +275,10 @@ fn a_candidate_that_exits_loses_no_other_comparison() {
     let ran = versus("kind/plain end/exits --processes 4");
     assert_eq!((ran.code, changes(&ran).len()), (1, 1));
     let folder = builds();
-    for line in ["--bench end/exits", "--bench end/exits --processes 2"] {
+    for line in [
+        "--bench --time 1ms end/exits",
+        "--bench --time 1ms end/exits --processes 2",
+    ] {
         let ran = Ran::of(&mut folder.command(folder.path("new"), line));
         assert!(
             ran.code == 1 && ran.stderr.contains("error: end/exits: "),
@@ -251,8 +293,11 @@ fn a_process_that_a_benchmark_leaves_behind_is_not_waited_for() {
     let folder = builds();
     folder.write("hold", "");
     let (sender, receiver) = std::sync::mpsc::channel();
-    let mut own = folder.command(folder.path("old"), "--bench end/leaves --output json");
-    let mut both = folder.command(EXE, "versus old new end/leaves --processes 2");
+    let mut own = folder.command(
+        folder.path("old"),
+        "--bench --time 1ms end/leaves --output json",
+    );
+    let mut both = folder.command(EXE, "versus old new --time 1ms end/leaves --processes 2");
     std::thread::spawn(move || {
         own.stderr(Stdio::null());
         sender.send((
@@ -287,7 +332,7 @@ fn end_with(signal: Signal, folder: &Folder, mut command: Command) -> Option<i32
 fn children_end_with_their_parent_and_what_finished_is_kept() {
     for (signal, code) in [(Signal::TERM, Some(130)), (Signal::KILL, None)] {
         let folder = builds();
-        let line = "versus old new kind/plain end/hangs --processes 4 --save both.json";
+        let line = "versus old new --time 1ms kind/plain end/hangs --processes 4 --save both.json";
         assert_eq!(end_with(signal, &folder, folder.command(EXE, line)), code);
         let saved = Report::load(folder.path("both.json")).unwrap();
         assert!(
@@ -296,7 +341,10 @@ fn children_end_with_their_parent_and_what_finished_is_kept() {
         );
 
         let folder = builds();
-        let repeating = folder.command(folder.path("old"), "--bench end/hangs --processes 3");
+        let repeating = folder.command(
+            folder.path("old"),
+            "--bench --time 1ms end/hangs --processes 3",
+        );
         assert_eq!(end_with(signal, &folder, repeating), code);
     }
 }
@@ -304,7 +352,7 @@ fn children_end_with_their_parent_and_what_finished_is_kept() {
 #[test]
 fn sigterm_ends_a_bench_target_whose_benchmark_is_stuck() {
     let folder = builds();
-    let line = "--bench kind/plain end/hangs --save run.json";
+    let line = "--bench --time 1ms kind/plain end/hangs --save run.json";
     let stuck = folder.command(folder.path("old"), line);
     assert_eq!(end_with(Signal::TERM, &folder, stuck), Some(130));
     let saved = Report::load(folder.path("run.json")).unwrap();
@@ -316,11 +364,11 @@ fn shards_merge_into_one_gate_and_a_missing_one_exits_2() {
     let folder = builds();
     for shard in 1..=3 {
         let line = format!(
-            "versus old new kind/plain kind/arms --processes 6 --shard {shard}/3 --save {shard}.json --fail-above 5%"
+            "versus old new --time 1ms kind/plain kind/arms --processes 6 --shard {shard}/3 --save {shard}.json --fail-above 5%"
         );
         assert_eq!(folder.run(&line).code, 0, "shard {shard}");
         let line = format!(
-            "--bench kind/plain kind/arms --processes {shard} --shard {shard}/3 --save run{shard}.json"
+            "--bench --time 1ms kind/plain kind/arms --processes {shard} --shard {shard}/3 --save run{shard}.json"
         );
         assert_eq!(
             Ran::of(&mut folder.command(folder.path("old"), &line)).code,
@@ -446,9 +494,7 @@ fn a_bench_target_compares_itself_with_its_last_build_in_the_table_only() {
     assert!(!target.bench("--no-baseline").stdout.contains("verdict"));
     let second = target.bench("--save run.json");
     assert!(
-        second.code == 0
-            && second.stdout.contains("+3.00%")
-            && second.stdout.contains("versus --base"),
+        second.code == 0 && second.stdout.contains("+3.00%"),
         "{}",
         second.stdout
     );

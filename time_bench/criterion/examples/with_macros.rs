@@ -48,7 +48,7 @@ fn names(c: &mut Criterion) {
     let mut group = c.benchmark_group("sum");
     group
         .sample_size(10)
-        .measurement_time(Duration::from_secs(3600));
+        .measurement_time(Duration::from_secs(2));
     group.sampling_mode(SamplingMode::Flat);
     group.plot_config(PlotConfiguration::default().summary_scale(AxisScale::Logarithmic));
     for size in [8, 64] {

@@ -19,6 +19,8 @@ pub struct Criterion<M: Measurement = WallTime> {
     measurement: PhantomData<M>,
 }
 
+const USUAL_TIME: Duration = Duration::from_millis(600);
+
 impl Default for Criterion {
     fn default() -> Self {
         Self {
@@ -35,7 +37,7 @@ impl<M: Measurement> Criterion<M> {
         F: FnMut(&mut Bencher<'_, M>),
     {
         let name = FullName::new(None, id.into_benchmark_id());
-        self.add(name, None, &mut function);
+        self.add(name, None, None, &mut function);
         self
     }
 
@@ -51,7 +53,7 @@ impl<M: Measurement> Criterion<M> {
         I: ?Sized,
     {
         let mut with_input = |bencher: &mut Bencher<M>| function(bencher, black_box(input));
-        self.add(FullName::new(None, id), None, &mut with_input);
+        self.add(FullName::new(None, id), None, None, &mut with_input);
         self
     }
 
@@ -59,12 +61,18 @@ impl<M: Measurement> Criterion<M> {
         &mut self,
         name: FullName,
         throughput: Option<&Throughput>,
+        time: Option<Duration>,
         function: &mut dyn FnMut(&mut Bencher<'_, M>),
     ) {
         program::add(name, &self.wishes, &mut |bench, only_tests| {
             let bench = match throughput {
                 Some(throughput) => throughput.declare(bench),
                 None => bench,
+            };
+            // criterion needs a short time set for a quick run, and we do not.
+            let bench = match time.or(self.wishes.measurement_time) {
+                Some(time) if time > USUAL_TIME => bench.time(time),
+                _ => bench,
             };
             bencher::run(bench, only_tests, function)
         });
@@ -134,6 +142,12 @@ impl<M: Measurement> Criterion<M> {
     fn leave_to_flag(mut self, call: &str, flag: &str) -> Self {
         let note = format!("Criterion::{call} has no effect here; pass {flag}");
         self.wishes.notes.push(note);
+        self
+    }
+
+    /// Has each benchmark run without a break for this long, if that is longer than the usual 0.6 s.
+    pub fn measurement_time(mut self, time: Duration) -> Self {
+        self.wishes.measurement_time = Some(time);
         self
     }
 

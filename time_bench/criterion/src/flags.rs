@@ -13,9 +13,10 @@ This program was written for criterion, so a FILTER is a regular expression. It 
   -s NAME, -b NAME           --save-baseline, --baseline
       --baseline-lenient NAME  --baseline, if there is one of that name
       --discard-baseline     --no-baseline
+      --measurement-time SECONDS   --time
       --output-format FORMAT   criterion, which is the table, or bencher
 These are accepted, and change nothing:
-      --measurement-time --warm-up-time --sample-size --nresamples --noise-threshold
+      --warm-up-time --sample-size --nresamples --noise-threshold
       --confidence-level --significance-level --quick --noplot --plotting-backend --verbose
 ";
 
@@ -82,7 +83,10 @@ impl Translation {
                 _ => return Err("--output-format is criterion or bencher; see --output".into()),
             },
 
-            "--measurement-time" => self.pass_over(flag, parser, Some("--time"))?,
+            "--measurement-time" => {
+                let seconds: f64 = parser.value()?.parse()?;
+                self.pass_on("--time", format!("{}us", (seconds * 1e6).round()).into());
+            }
             "--warm-up-time" => self.pass_over(flag, parser, Some("--warm-up"))?,
             "--sample-size" => self.pass_over(flag, parser, Some("--samples"))?,
             "--noise-threshold" => self.pass_over(flag, parser, Some("--fail-above"))?,
@@ -142,6 +146,7 @@ mod tests {
         for (line, expected) in [
             ("-s main -bold x", "--save-baseline=main --baseline=old x"),
             ("--noplot -nv --sample-size=10 --quick a", "a"),
+            ("--measurement-time 2.5", "--time=2500000us"),
             ("--output-format bencher", "--output=bencher"),
             ("--time 5ms --cpus=0 -q", "--time 5ms --cpus=0 -q"),
             ("--skip -n -Zodd -- -v", "--skip=-n -Z=odd -- -v"),

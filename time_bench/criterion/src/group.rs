@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hint::black_box;
+use std::time::Duration;
 
 use crate::bencher::Bencher;
 use crate::criterion::Criterion;
@@ -14,6 +15,7 @@ pub struct BenchmarkGroup<'a, M: Measurement = WallTime> {
     criterion: &'a mut Criterion<M>,
     name: String,
     throughput: Option<Throughput>,
+    measurement_time: Option<Duration>,
 }
 
 impl<M: Measurement> Criterion<M> {
@@ -23,6 +25,7 @@ impl<M: Measurement> Criterion<M> {
             criterion: self,
             name: name.into(),
             throughput: None,
+            measurement_time: None,
         }
     }
 }
@@ -34,7 +37,12 @@ impl<M: Measurement> BenchmarkGroup<'_, M> {
         F: FnMut(&mut Bencher<'_, M>),
     {
         let name = FullName::new(Some(&self.name), id.into_benchmark_id());
-        (self.criterion).add(name, self.throughput.as_ref(), &mut function);
+        (self.criterion).add(
+            name,
+            self.throughput.as_ref(),
+            self.measurement_time,
+            &mut function,
+        );
         self
     }
 
@@ -60,6 +68,12 @@ impl<M: Measurement> BenchmarkGroup<'_, M> {
 
     /// Ends the group, as dropping it does.
     pub fn finish(self) {}
+
+    /// Has each benchmark run without a break for this long, if that is longer than the usual 0.6 s.
+    pub fn measurement_time(&mut self, time: Duration) -> &mut Self {
+        self.measurement_time = Some(time);
+        self
+    }
 
     settings_without_effect!(&mut Self);
 

@@ -130,6 +130,7 @@ pub fn run_target(name: &str, target: &mut dyn FnMut()) {
 pub(crate) struct Wishes {
     pub filter: BenchmarkFilter,
     pub has_profiler: bool,
+    pub measurement_time: Option<std::time::Duration>,
     /// About settings that are not honoured.
     pub notes: Vec<String>,
 }

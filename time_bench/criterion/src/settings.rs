@@ -128,11 +128,6 @@ macro_rules! settings_without_effect {
             self
         }
 
-        /// Has no effect: calm samples and fresh processes do its job. `--time` sets a time.
-        pub fn measurement_time(self: $receiver, _time: std::time::Duration) -> $receiver {
-            self
-        }
-
         /// Has no effect: nothing is resampled.
         pub fn nresamples(self: $receiver, _resamples: usize) -> $receiver {
             self

@@ -152,10 +152,20 @@ fn cargo_test_runs_each_once() {
 }
 
 #[test]
+fn measurement_time_lengthens_the_stretch() {
+    let ran = with_macros().run("--bench --output json --processes 1 --exact sum/0");
+    let report = ran.report();
+    let row = row(&report, "sum/0");
+    let mean_ns = row.ns_per_op().unwrap().mean().unwrap();
+    let stretch_ns = mean_ns * row.stretch_operations().unwrap() as f64;
+    assert!(stretch_ns > 1000.0 * MILLISECOND, "{stretch_ns}");
+}
+
+#[test]
 fn rows_have_steps_and_rates_and_criterions_flags_do_no_harm() {
-    let line = "^sum --processes 1 --measurement-time 3600 --noplot --color never --quick";
+    let line = "^sum --processes 1 --warm-up-time 3600 --noplot --color never --quick";
     let ran = with_macros().measure(line);
-    assert!(ran.stderr.contains("--measurement-time has no effect"));
+    assert!(ran.stderr.contains("--warm-up-time has no effect"));
     let report = ran.report();
     let amounts = |row: &Row| (row.step(), row.bytes(), row.elements());
     assert_eq!(

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use super::concurrent::{as_one, average_cost};
 use super::doubts::is_uneven;
-use super::row::{kept_share, ns_per_op, part_of};
+use super::row::{ns_per_op, part_of};
+use super::stolen::kept_share;
 use super::team_doubts::either_sleeps;
 use super::verdict::{Evidence, about_means, conclude};
-use super::{grouped, repeated, tails};
+use super::{calm, grouped, long_run, repeated, tails};
 use crate::model::{
     Amounts, Comparison, ConcurrentRun, Cost, Design, Key, Kind, Record, Row, Warning,
 };
@@ -28,10 +29,7 @@ pub(super) fn compare(
     }
     let mut comparisons = Vec::new();
     for (old, new) in &pairs {
-        if let Some(mut comparison) = over_processes(old, new, totals, pairs.len()) {
-            describe(&mut comparison, old, new, pairs.len());
-            comparisons.push(comparison);
-        }
+        comparisons.push(compare_parts(old, new, totals, pairs.len()));
     }
     let is_thin = |c: &&Comparison| c.change.is_some() && !c.enough_data;
     if let Some(thin) = comparisons.iter().find(is_thin) {
@@ -48,31 +46,58 @@ pub(super) fn compare(
     comparisons
 }
 
-/// Each side is one arm's row, or its workers' rows. `None` if no process has both.
-fn over_processes(
-    old: &[&Row],
-    new: &[&Row],
-    totals: &[ConcurrentRun],
-    rows: usize,
-) -> Option<Comparison> {
-    let mut each = Vec::new();
+/// Each side is one arm's row, or its workers' rows.
+fn compare_parts(old: &[&Row], new: &[&Row], totals: &[ConcurrentRun], rows: usize) -> Comparison {
+    let key = Key {
+        arm: None,
+        cpu: None,
+        role: None,
+        ..Key::of_row(old[0])
+    };
+    let [baseline, candidate] = [old, new].map(|arm| arm[0].arm().unwrap_or_default());
+    let mut comparison = Comparison::of(key, baseline, candidate, Design::Turns);
+    comparison.of_arms = true;
+    describe(&mut comparison, old, new, rows);
+
+    // The verdict goes by the processes that the rows' medians do: the calm ones, if there are any.
+    let (mut calm, mut others) = (Vec::new(), Vec::new());
     for records in new[0].raw.processes() {
         let [old, new] = [old, new].map(|arm| in_process(arm, records[0].process));
-        each.extend(
-            old.zip(new)
-                .map(|(old, new)| compare_rows(&old, &new, rows)),
-        );
-    }
-    let mut comparison = each.first()?.clone();
-    if each.len() > 1
-        && let Some(mut evidence) = repeated::evidence(&Vec::from_iter(&each), rows)
-    {
-        if either_sleeps(&comparison, totals) {
-            cover_every_process(&mut evidence, &each);
+        if let Some((old, new)) = old.zip(new) {
+            comparison.amounts = Amounts::between(&old, &new);
+            let found = evidence(&old, &new, rows).map(|own| own.per(comparison.amounts));
+            match old.lacks_calm() || new.lacks_calm() {
+                true => others.extend(found),
+                false => calm.extend(found),
+            }
         }
-        conclude(&mut comparison, &evidence);
     }
-    Some(comparison)
+    let each = if calm.is_empty() { others } else { calm };
+    if let Some(mut evidence) = over_processes(each, &comparison, totals, rows) {
+        evidence.rounds = long_run::rounds(old, new, true);
+        conclude(&mut comparison, &evidence, rows);
+    }
+    comparison
+}
+
+fn over_processes(
+    mut each: Vec<Evidence>,
+    blank: &Comparison,
+    totals: &[ConcurrentRun],
+    rows: usize,
+) -> Option<Evidence> {
+    if each.len() < 2 {
+        return each.pop();
+    }
+    let mut concluded = vec![blank.clone(); each.len()];
+    for (comparison, evidence) in concluded.iter_mut().zip(&each) {
+        conclude(comparison, evidence, rows);
+    }
+    let mut evidence = repeated::evidence(&Vec::from_iter(&concluded), rows)?;
+    if either_sleeps(blank, totals) {
+        cover_every_process(&mut evidence, &concluded);
+    }
+    Some(evidence)
 }
 
 /// What an arm did in one process, with its workers as one.
@@ -117,25 +142,16 @@ fn describe(comparison: &mut Comparison, old: &[&Row], new: &[&Row], rows: usize
 
 fn cost(arm: &[&Row]) -> Cost {
     match arm[0].subject.cpus {
-        Some(_) => average_cost(&[&as_one(arm)]),
+        Some(_) => {
+            let mut team = average_cost(&[&as_one(arm)]);
+            if let (Some(ns), Some(long_ns)) = (&mut team.ns_per_op, long_run::team_cost_of(arm)) {
+                ns.mean = long_ns;
+            }
+            team.stretch_operations = average_cost(arm).stretch_operations;
+            team
+        }
         None => average_cost(arm),
     }
-}
-
-fn compare_rows(old: &Row, new: &Row, rows: usize) -> Comparison {
-    let key = Key {
-        arm: None,
-        ..Key::of_row(old)
-    };
-    let [baseline, candidate] = [old, new].map(|row| row.arm().unwrap_or_default());
-    let mut comparison = Comparison::of(key, baseline, candidate, Design::Turns);
-    comparison.of_arms = true;
-    comparison.amounts = Amounts::between(old, new);
-    if let Some(evidence) = evidence(old, new, rows) {
-        let evidence = evidence.per(comparison.amounts);
-        conclude(&mut comparison, &evidence);
-    }
-    comparison
 }
 
 fn evidence(old: &Row, new: &Row, rows: usize) -> Option<Evidence> {
@@ -143,26 +159,36 @@ fn evidence(old: &Row, new: &Row, rows: usize) -> Option<Evidence> {
     let rounds: Vec<[&Record; 2]> = (old.raw.records.iter())
         .filter_map(|record| Some([record, *partners.get(&record.sample)?]))
         .collect();
-    Some(Evidence {
-        mean: (new.figures.ns_per_op?.mean / old.figures.ns_per_op?.mean).ln(),
-        typical: change_over([old, new], &rounds, rounds.len(), rows)?,
-        // A slow path shows only in totals, so the arms are also compared in a few long stretches.
-        in_total: change_over([old, new], &rounds, paired::samples_needed(rows), rows)?,
-        uneven: has_slow_path(old) || has_slow_path(new),
-    })
+    let [old_calm, new_calm] = [old, new].map(calm::samples_of);
+    let is_calm =
+        |[old, _]: &[&Record; 2]| old_calm.contains(&old.sample) && new_calm.contains(&old.sample);
+    // Two rounds in a row ran in opposite orders, so they count together or not at all.
+    let couples = rounds.chunks(2).filter(|couple| couple.iter().all(is_calm));
+    let calm_rounds = Vec::from_iter(couples.flatten().copied());
+    let chosen = match calm_rounds.len() >= paired::samples_needed(rows) {
+        true => &calm_rounds,
+        false => &rounds,
+    };
+    Some(Evidence::new(
+        change_over([old, new], chosen, chosen.len(), rows)?,
+        // A slow path shows only in totals, so the arms are also compared in a few long blocks.
+        change_over([old, new], &rounds, paired::samples_needed(rows), rows)?,
+        (new.ns_per_op()?.mean / old.ns_per_op()?.mean).ln(),
+        has_slow_path(old) || has_slow_path(new),
+    ))
 }
 
 fn change_over(
     arms: [&Row; 2],
     rounds: &[[&Record; 2]],
-    stretches: usize,
+    count: usize,
     rows: usize,
 ) -> Option<Change> {
     let kept = arms.map(|row| kept_share(&row.raw.records, row.subject.waits));
     let mut costs = Vec::new();
-    for stretch in blocks(rounds, stretches) {
+    for block in blocks(rounds, count) {
         let (mut ns, mut ops) = ([0.0; 2], [0.0; 2]);
-        for round in stretch {
+        for round in block {
             for (arm, record) in round.iter().enumerate() {
                 ns[arm] += record.ns * kept[arm](record);
                 ops[arm] += record.ops as f64;

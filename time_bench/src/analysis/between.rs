@@ -6,15 +6,35 @@ use super::by_process::{self, Side, is_mostly_uneven};
 use super::concurrent::average_cost;
 use super::mismatch::{handicap, runs_differ, settings_differ};
 use super::verdict::{Evidence, about_means, conclude};
-use super::{grouped, missing, process_pairs, tails};
+use super::{grouped, long_run, missing, process_pairs, tails};
 use crate::model::{
     Amounts, Comparison, Contents, Design, Error, Estimate, Key, Kind, Report, Row, Warning,
     sort_by,
 };
+use crate::stats::stretch::Round;
 use crate::stats::unpaired::{self, Process};
 
 pub(crate) const OLD: &str = "old";
 pub(crate) const NEW: &str = "new";
+
+/// How two runs were measured, and how many comparisons share the chance of a false alarm.
+#[derive(Clone, Copy)]
+pub(crate) struct Basis {
+    pub design: Design,
+    pub rows: usize,
+    /// Whether the code lies elsewhere in the two builds, and neither was linked in other orders.
+    pub has_moved_code: bool,
+}
+
+impl Basis {
+    pub fn of(design: Design, rows: usize) -> Self {
+        Self {
+            design,
+            rows,
+            has_moved_code: false,
+        }
+    }
+}
 
 impl Report {
     /// Compares every benchmark that two runs share: concurrent ones by role, and by phase.
@@ -52,7 +72,7 @@ impl Report {
             missing::note_missing_shards(&mut new);
         }
         let began = [&old, &new].map(|run| run.results().first()?.started_ms().first().copied());
-        let mut both = joined([compare_runs(old, new, Design::Apart, rows)]);
+        let mut both = joined([compare_runs(old, new, Basis::of(Design::Apart, rows))]);
         if let [Some(old_ms), Some(new_ms)] = began {
             for comparison in &mut both.0.comparisons {
                 comparison.between = Some(format!("runs {old_ms} and {new_ms}"));
@@ -62,13 +82,8 @@ impl Report {
     }
 }
 
-/// Compares all that two runs share, as part of a report with `rows` comparisons.
-pub(crate) fn compare_runs(
-    Report(old): Report,
-    Report(new): Report,
-    design: Design,
-    rows: usize,
-) -> Report {
+/// Compares all that two runs share.
+pub(crate) fn compare_runs(Report(old): Report, Report(new): Report, basis: Basis) -> Report {
     let mut both = Contents {
         machine: new.machine.clone(),
         warnings: runs_differ(&old, &new),
@@ -78,7 +93,7 @@ pub(crate) fn compare_runs(
     };
     for (old, new) in shared_roles(&old, &new) {
         both.comparisons
-            .push(compare_role(&old, &new, design, rows, &mut both.warnings));
+            .push(compare_role(&old, &new, basis, &mut both.warnings));
     }
     both.warnings.extend(missing::not_compared(&old, &new));
     for (side, mut run) in [(OLD, old), (NEW, new)] {
@@ -134,10 +149,10 @@ pub(crate) fn shared_roles<'a>(
 pub(crate) fn compare_role(
     old: &[&Row],
     new: &[&Row],
-    design: Design,
-    rows: usize,
+    basis: Basis,
     warnings: &mut Vec<Warning>,
 ) -> Comparison {
+    let Basis { design, rows, .. } = basis;
     let mut comparison = Comparison {
         baseline_cost: average_cost(old),
         candidate_cost: average_cost(new),
@@ -167,19 +182,25 @@ pub(crate) fn compare_role(
             warnings.push(found.warning);
         }
     }
+    let rounds = long_run::rounds(old, new, false);
+    let has_moved_code = basis.has_moved_code && new[0].raw.is_on_our_clock();
     let (old, new) = (
         by_process::side(old, calm_only),
         by_process::side(new, calm_only),
     );
     if design == Design::Apart {
-        if conclude_apart(&mut comparison, &old, &new, excess, rows) == Some(true) {
+        if conclude_apart(&mut comparison, &old, &new, excess, rounds, rows) == Some(true) {
             let message = "the core ran at another frequency, which may be all of the change; \
                 use `time_bench versus`, or more processes";
             warnings.push(warning(Kind::FrequencyDrift, message));
         }
     } else if let Some((evidence, layout_spread)) = process_pairs::evidence(&old, &new, rows) {
-        let evidence = evidence.per(comparison.amounts).allowing(excess);
-        conclude(&mut comparison, &evidence);
+        let evidence = Evidence {
+            rounds,
+            has_moved_code,
+            ..evidence.per(comparison.amounts).allowing(excess)
+        };
+        conclude(&mut comparison, &evidence, rows);
         // Both of a pair ran at one frequency, so their times compare as they are.
         (comparison.clock_sensitivity, comparison.layout_spread) = (Some(0.0), layout_spread);
     }
@@ -193,6 +214,7 @@ fn conclude_apart(
     old: &Side,
     new: &Side,
     excess: [f64; 2],
+    rounds: Vec<Round>,
     rows: usize,
 ) -> Option<bool> {
     let values = |side: &Side, figure: fn(&Estimate) -> f64| {
@@ -203,16 +225,17 @@ fn conclude_apart(
     };
     let change_in = |figure| unpaired::change(&values(old, figure), &values(new, figure), rows);
     let (of_medians, of_means) = (change_in(Estimate::median)?, change_in(Estimate::mean)?);
-    let evidence = Evidence {
-        typical: of_medians.change,
-        in_total: of_means.change,
-        mean: of_means.change.centre,
-        uneven: is_mostly_uneven(old) || is_mostly_uneven(new),
-    };
-    conclude(
-        comparison,
-        &evidence.per(comparison.amounts).allowing(excess),
+    let evidence = Evidence::new(
+        of_medians.change,
+        of_means.change,
+        of_means.change.centre,
+        is_mostly_uneven(old) || is_mostly_uneven(new),
     );
+    let evidence = Evidence {
+        rounds,
+        ..evidence.per(comparison.amounts).allowing(excess)
+    };
+    conclude(comparison, &evidence, rows);
     let outcome = if comparison.by_mean {
         of_means
     } else {

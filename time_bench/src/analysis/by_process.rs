@@ -1,7 +1,8 @@
 //! What each process of one side measured.
 
 use super::doubts::is_uneven;
-use super::row::{kept_share, ns_per_op, part_of};
+use super::row::{ns_per_op, part_of};
+use super::stolen::kept_share;
 use crate::model::{Estimate, Record, Row, SortedMap};
 use crate::stats::{mean, median};
 

@@ -1,7 +1,9 @@
 //! Which of a row's samples were taken with the core to themselves.
 
+use std::collections::HashSet;
+
 use super::grouped;
-use crate::model::{Calm, Raw, Record, Series, Subject};
+use crate::model::{Calm, Raw, Record, Row, Series, Subject};
 use crate::stats::calm::{MAX_SAMPLE_NS, Streak, full_width, is_full};
 use crate::stats::median;
 
@@ -16,6 +18,22 @@ pub(super) struct Choice {
 /// How calm the core was for one process.
 pub(crate) fn calm_of(series: &Series) -> Option<Calm> {
     assess(&series.subject, &series.raw, series.given.calm_width).0
+}
+
+/// The numbers of the calm samples of a row of one process, if its median comes from those.
+pub(super) fn samples_of(row: &Row) -> HashSet<u32> {
+    let (_, choice) = assess(
+        &row.subject,
+        &row.raw,
+        row.figures.calm.map(|calm| calm.width),
+    );
+    let flags = choice.map(|choice| choice.is_calm).unwrap_or_default();
+    let calm = row
+        .records()
+        .iter()
+        .zip(flags)
+        .filter(|(_, is_calm)| *is_calm);
+    calm.map(|(record, _)| record.sample).collect()
 }
 
 /// Finds how calm the row was. There is no choice where all samples count.

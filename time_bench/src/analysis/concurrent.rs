@@ -164,6 +164,7 @@ pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
         instructions_source: rows[0].figures.instructions_source,
         allocations_per_op: average(|row| Some(row.counter(ALLOCATIONS)?.per_op)),
         allocated_bytes_per_op: average(|row| Some(row.counter(ALLOCATED_BYTES)?.per_op)),
+        stretch_operations: rows.iter().filter_map(|row| row.stretch_operations()).max(),
         processes: HashSet::<u32>::from_iter(processes.map(|records| records[0].process)).len(),
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::row::{kept_share, ns_per_op, pmu_counted_throughout};
+use super::row::{ns_per_op, pmu_counted_throughout};
+use super::stolen::kept_share;
 use crate::model::{
     Conditions, CyclesSource, Drift, Estimate, Key, Kind, Record, Row, Warning, sort_by,
 };
@@ -246,7 +247,20 @@ fn page_faults(row: &Row) -> Option<Doubt> {
 }
 
 fn unevenness(row: &Row, spoiled: &HashSet<(u32, u32)>) -> Option<Doubt> {
-    row.figures.ns_per_op.filter(|&ns| is_uneven(ns))?;
+    let whole = row.ns_per_op().filter(|&ns| is_uneven(ns))?;
+    let varies = |ratio: f64| {
+        let cause = match ratio > 1.0 {
+            true => "as with a rare slow path, or a limit on the rate",
+            false => "as when some operations are much cheaper than most",
+        };
+        let message = format!(
+            "the mean is {ratio:.2} times the median, so the cost varies, {cause}; go by the mean"
+        );
+        (Kind::UnevenCost, message)
+    };
+    if row.stretch_operations().is_some() && spoiled.is_empty() {
+        return Some(varies(whole.mean / whole.median));
+    }
     let unspoiled = row
         .raw
         .records
@@ -263,11 +277,7 @@ fn unevenness(row: &Row, spoiled: &HashSet<(u32, u32)>) -> Option<Doubt> {
     records.pop();
     Some(
         if ns_per_op(&records, row.subject.waits).is_some_and(is_uneven) {
-            let message = format!(
-                "the mean is {ratio:.2} times the median, so the cost varies, as with a rare slow \
-             path; go by the mean"
-            );
-            (Kind::UnevenCost, message)
+            varies(ratio)
         } else {
             let message = format!(
                 "one slow sample makes the mean {ratio:.2} times the median; take more samples \

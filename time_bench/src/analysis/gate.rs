@@ -2,6 +2,7 @@
 
 use super::verdict::means_differ;
 use crate::model::{Comparison, Design, Error, Key, Kind, Report, Verdict, Warning};
+use crate::stats::FAR_OVER;
 
 impl Report {
     /// Fails if a comparison shows a slowdown that is real and over `threshold`, a fraction such
@@ -11,7 +12,8 @@ impl Report {
     /// there is no comparison, if one has too little data, or if a benchmark of the candidate
     /// failed, was skipped, or ran on another number of CPUs.
     ///
-    /// Where an interval straddles the threshold, it passes and adds a warning.
+    /// Where an interval straddles the threshold, it passes and adds a warning, unless the estimate
+    /// is ten points or more over the threshold. Then it cannot judge either.
     pub fn gate(&mut self, threshold: f64) -> Result<(), Error> {
         Gate {
             threshold: Some(threshold),
@@ -69,7 +71,12 @@ impl Gate {
             )));
         }
         let doubt = format!("a slowdown over {limit} is not ruled out");
-        let blind = why_blind(report, &unjudged);
+        let is_far_over =
+            |c: &&Comparison| c.change.is_some_and(|by| by.median >= threshold + FAR_OVER);
+        let far_over = Vec::from_iter(straddling.iter().copied().filter(is_far_over));
+        let likely = format!("a slowdown over {limit} is likely, but not certain, for");
+        let likely = (!far_over.is_empty()).then(|| format!("{likely} {}", list(&far_over)));
+        let blind = why_blind(report, &unjudged).or(likely);
         let obstacle =
             blind.or_else(|| why_not_strictly(report, &straddling, &doubt).filter(|_| self.strict));
         let warnings: Vec<_> = straddling.iter().map(|c| straddles(c, &doubt)).collect();
@@ -258,6 +265,17 @@ mod tests {
         let mut broken = run(6, 100.0);
         broken.warn(Some("other"), "failed", "panicked");
         assert_eq!(strictly(broken, 100.0), 2);
+    }
+
+    #[test]
+    fn an_estimate_far_over_the_threshold_never_passes() {
+        for (median, code) in [(0.11, 0), (0.125, 2), (0.9, 2)] {
+            let mut found = Report::between(run(5, 100.0), run(5, 100.0)).unwrap();
+            let change = found.0.comparisons[0].change.as_mut().unwrap();
+            (change.low, change.median, change.high) = (-0.05, median, 2.0);
+            let judged = found.gate(0.02);
+            assert_eq!(judged.map_or_else(|error| error.exit_code(), |()| 0), code);
+        }
     }
 
     #[test]

@@ -37,6 +37,7 @@ fn row_of(mut alike: Vec<Series>, notes: &mut Vec<Warning>) -> Row {
         raw.conditions = raw.conditions.or(other.raw.conditions);
         raw.started_ms.extend(other.raw.started_ms);
         raw.records.extend(other.raw.records);
+        raw.stretches.extend(other.raw.stretches);
         raw.histograms.extend(other.raw.histograms);
     }
     raw.drift = drift;

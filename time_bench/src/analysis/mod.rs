@@ -11,13 +11,15 @@ pub(crate) mod gate;
 mod grouping;
 pub(crate) mod instructions;
 pub(crate) mod latency;
+pub(crate) mod layout;
+mod long_run;
 mod merge;
 pub(crate) mod mismatch;
 pub(crate) mod missing;
 mod process_pairs;
 mod repeated;
 pub(crate) mod row;
-pub(crate) mod slow_path;
+mod stolen;
 #[cfg(test)]
 pub(crate) mod synthetic;
 mod tails;

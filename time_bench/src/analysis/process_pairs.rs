@@ -48,12 +48,12 @@ pub(super) fn evidence(old: &Side, new: &Side, rows: usize) -> Option<(Evidence,
     for change in [&mut typical, &mut in_total] {
         change.interval.confident &= pairs.len() >= processes_needed(rows);
     }
-    let evidence = Evidence {
+    let evidence = Evidence::new(
         typical,
         in_total,
-        mean: in_total.centre,
-        uneven: is_mostly_uneven(old) || is_mostly_uneven(new),
-    };
+        in_total.centre,
+        is_mostly_uneven(old) || is_mostly_uneven(new),
+    );
     Some((evidence, process_pairs::layout_spread(&by_unit)))
 }
 
@@ -77,7 +77,7 @@ fn over_turns(old: &ProcessCost, new: &ProcessCost) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use crate::analysis::between::compare_role;
+    use crate::analysis::between::{Basis, compare_role};
     use crate::analysis::synthetic::records;
     use crate::model::{Comparison, Design, Record, Row, Verdict};
     use crate::schedule::stopping::{is_settled, is_suspect, layout_of, next_look};
@@ -113,8 +113,7 @@ mod tests {
             let found = compare_role(
                 &[&sides[0]],
                 &[&sides[1]],
-                Design::Turns,
-                1,
+                Basis::of(Design::Turns, 1),
                 &mut Vec::new(),
             );
             if is_settled(&found, threshold) || next_look(pairs).is_none() {
@@ -214,7 +213,12 @@ mod tests {
                 side([100.0; 8]),
                 side([98.0, 99.0, 99.0, 100.0, 102.0, 103.0, 104.0, 105.0]),
             );
-            let found = compare_role(&[&old], &[&new], Design::Turns, 1, &mut Vec::new());
+            let found = compare_role(
+                &[&old],
+                &[&new],
+                Basis::of(Design::Turns, 1),
+                &mut Vec::new(),
+            );
             assert!(found.verdict == Verdict::Unresolved && found.layout_spread.unwrap() > 0.01);
             found.change.unwrap().low
         };

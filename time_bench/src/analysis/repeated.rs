@@ -17,7 +17,7 @@ pub(super) fn merge_comparisons(comparisons: &[Comparison], rows: &[Row]) -> Vec
         if repeats.len() > 1 {
             describe_sides(&mut merged, rows, groups.len());
             if let Some(evidence) = evidence(repeats, groups.len()) {
-                conclude(&mut merged, &evidence);
+                conclude(&mut merged, &evidence, groups.len());
             }
         }
         all.push(merged);
@@ -58,12 +58,7 @@ pub(super) fn evidence(repeats: &[&Comparison], rows: usize) -> Option<Evidence>
         for change in [&mut typical, &mut in_total] {
             change.interval.confident &= repeats.iter().all(|c| c.enough_data);
         }
-        return Some(Evidence {
-            typical,
-            in_total,
-            mean: in_total.centre,
-            uneven,
-        });
+        return Some(Evidence::new(typical, in_total, in_total.centre, uneven));
     }
     let spread = Estimate::of(each(|c| c.median).map(|change| (0, change)))?;
     let change = Change {
@@ -74,10 +69,10 @@ pub(super) fn evidence(repeats: &[&Comparison], rows: usize) -> Option<Evidence>
             confident: repeats.iter().all(|c| c.enough_data),
         },
     };
-    Some(Evidence {
-        typical: change,
-        in_total: change,
-        mean: mean(each(|c| c.mean))?,
+    Some(Evidence::new(
+        change,
+        change,
+        mean(each(|c| c.mean))?,
         uneven,
-    })
+    ))
 }

@@ -1,6 +1,8 @@
 //! A row's estimates, from its records.
 
 use super::calm::{self, Choice};
+use super::long_run;
+use super::stolen::kept_share;
 use crate::model::{
     CYCLES, Counter, CyclesSource, Estimate, INSTRUCTIONS, Named, Record, Row, SortedMap,
 };
@@ -8,9 +10,6 @@ use crate::stats::sorted;
 
 /// Less than this is the clock's jitter, divided by billions of operations that never ran.
 const NOISE_NS: f64 = 1e-6;
-
-/// Linux lets a busy thread run for longer than this before another has the CPU.
-const MIN_SLICE_NS: f64 = 500e3;
 
 /// Fills in every estimate of `row` from its records.
 pub(crate) fn summarise(row: &mut Row) {
@@ -31,8 +30,12 @@ pub(crate) fn summarise(row: &mut Row) {
     let (cycles, source) = cycles.unzip();
 
     let least = share_left_by_calm(row);
+    let long_run = long_run::cost_of(row).filter(|_| timed);
+    let dearer = (long_run.zip(ns)).map_or(1.0, |((long_ns, _), ns)| long_ns / ns.mean);
+    row.figures.stretch_operations = long_run.map(|(_, operations)| operations);
     let widened = |cost: Estimate| Estimate {
         low: cost.low * least,
+        mean: cost.mean * dearer,
         ..cost
     };
     [
@@ -119,26 +122,6 @@ pub(crate) fn ns_per_op(records: &[Record], waits: bool) -> Option<Estimate> {
         .filter(|ns| ns.median > NOISE_NS)
 }
 
-/// How much of a record's time counts towards the mean.
-///
-/// Time that another task took is left out, or one preemption would swamp a rare slow path. But
-/// where most samples lose time, and more often than a time slice ends, yielding may be what is
-/// measured, and the median holds it too.
-pub(crate) fn kept_share(
-    records: &[Record],
-    waits: bool,
-) -> impl Fn(&Record) -> f64 + Copy + use<> {
-    let held_up = records.iter().filter(|record| record.was_held_up()).count();
-    let on_cpu_ns: f64 = records.iter().map(|r| r.ns - r.stolen_ns()).sum();
-    let preemptions: f64 = records.iter().map(|r| r.preemptions as f64).sum();
-    let yields = held_up * 2 >= records.len() && on_cpu_ns < MIN_SLICE_NS * preemptions.max(1.0);
-    let exceptional = !waits && !yields;
-    move |record| match record.stolen_ns() {
-        stolen if exceptional && stolen > 0.0 => 1.0 - stolen / record.ns,
-        _ => 1.0,
-    }
-}
-
 fn cycles_per_op(
     records: &[Record],
     choice: Option<&Choice>,
@@ -195,7 +178,12 @@ fn cost(
             ops += weight * record.ops as f64;
         }
     }
-    let each = |record: &Record| Some((record.process, record.per_op(total(record)?)?));
+    let each = |record: &Record| {
+        Some((
+            record.process,
+            record.per_op(total(record)? * kept(record))?,
+        ))
+    };
     let typical = Estimate::of(chosen(records, choice).filter_map(each))?;
     Estimate {
         mean: sum / ops,

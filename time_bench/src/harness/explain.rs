@@ -2,7 +2,7 @@
 
 use super::driver::{Benchmark, Driver, Programs};
 use super::inspect::count;
-use super::plans::compared;
+use super::plans::{Scope, compared};
 use super::progress::Progress;
 use crate::analysis::between::{NEW, OLD};
 use crate::analysis::instructions::{adopt_counts, adopt_pmu_counts, update_costs};
@@ -26,7 +26,7 @@ pub(super) fn explain(
     attribute: Attribution,
 ) -> Result<(), Error> {
     for benchmark in &driver.benchmarks {
-        if compared(benchmark, rows)
+        if compared(benchmark, rows, Scope::Stretches)
             .comparisons()
             .iter()
             .any(has_changed)

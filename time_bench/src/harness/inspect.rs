@@ -5,48 +5,24 @@
 
 use std::time::Duration;
 
-use super::driver::{Build, Driver, Launch, NEW, Program, Stop};
+use super::driver::{Build, Driver, NEW, Program, Stop};
 use super::progress::Progress;
 use crate::analysis::analyse;
 use crate::analysis::instructions::{adopt_counts, adopt_pmu_counts, update_costs};
 use crate::model::{Error, ErrorKind, Key, Kind, Report, Row, Warning};
 use crate::run::not_counted;
-use crate::run::protocol::Method;
-use crate::sys::addresses::FixedAddresses;
 
 /// Stepping is slow. But the child may also be waiting for something that this process holds.
 const TIMEOUT_FOR_A_ROW: Duration = Duration::from_secs(300);
 
-/// A program that spends longer than this outside its benchmarks goes through them in one process.
-/// Or it would do the whole suite's set-up again for each.
-const DEAR_START_UP: Duration = Duration::from_millis(250);
-
 const CONCURRENT: &str = "only a single thread can be stepped through; use a machine with a PMU";
-
-/// Steps through one benchmark, and then profiles its time for `duration`, unless that is zero.
-fn inspect(
-    program: &mut Program,
-    id: &str,
-    duration: Duration,
-    timeout: Option<Duration>,
-) -> Result<Report, Stop> {
-    program.keeps_processes = program.start_up > DEAR_START_UP;
-    let _fixed = FixedAddresses::for_children();
-    let launch = Launch {
-        // What a benchmark prints as it is counted, it has printed as it was timed.
-        is_muted: duration.is_zero(),
-        ..Launch::default()
-    };
-    let measured = program.run(id, &Method::Inspected(duration), launch, timeout)?;
-    Ok(analyse(vec![measured.samples]))
-}
 
 /// The benchmark's `rows` with their counts, and warnings for those that have none.
 pub(super) fn count(program: &mut Program, id: &str, rows: usize) -> Result<Report, Error> {
     let timeout = TIMEOUT_FOR_A_ROW.saturating_mul(rows as u32);
     let mut report = Report::new();
-    match inspect(program, id, Duration::ZERO, Some(timeout)) {
-        Ok(counted) => report = counted,
+    match program.inspect(id, Duration::ZERO, Some(timeout)) {
+        Ok(counted) => report = analyse(vec![counted]),
         Err(Stop::Failure(failure)) => report.add_warnings([not_counted(id, 0, &failure.cause)]),
         Err(Stop::Error(error)) => return Err(error),
     }
@@ -105,8 +81,8 @@ pub fn profile(build: Build, duration: Duration, quiet: bool) -> Result<Option<R
     let (mut program, mut report) = (Program::open(build, None)?, Report::new());
     for id in program.ids.clone() {
         let _progress = Progress::show(quiet, &format!("profiling {id}"));
-        match inspect(&mut program, &id, duration, None) {
-            Ok(own) => report.append(own),
+        match program.inspect(&id, duration, None) {
+            Ok(own) => report.append(analyse(vec![own])),
             Err(Stop::Failure(failure)) => {
                 report.add_warnings([Warning::about(&id, 0, failure.gap(), failure.cause)]);
             }

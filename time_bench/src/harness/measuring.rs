@@ -54,7 +54,7 @@ pub(super) fn finish(
     }
 
     let (changes, judged) = match &baselines {
-        Some(baselines) if !interrupted() => baselines.compare(&driver.benchmarks),
+        Some(baselines) if !interrupted() => baselines.compare(&report, &driver.benchmarks),
         _ => (None, Ok(())),
     };
     // Or a second try of a gate that failed would pass.

@@ -6,6 +6,7 @@ mod command;
 mod driver;
 mod explain;
 mod fellow_targets;
+mod files;
 mod inspect;
 mod invocation;
 mod keeper;

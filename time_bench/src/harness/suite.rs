@@ -16,7 +16,7 @@ use crate::run::{Bench, Parent, Parts, Settings, Task, lock};
 use crate::schedule::Limits;
 use crate::sys::exit::ExitGuard;
 use crate::sys::signal::interrupted;
-use crate::sys::{calm, code_pages, memory, panics};
+use crate::sys::{calm, code_pages, memory, os, panics};
 
 type Closure<'a> = Box<dyn FnOnce(Bench) -> Result<Report, Error> + 'a>;
 
@@ -215,6 +215,7 @@ impl<'a> Suite<'a> {
     /// `None` after Ctrl-C.
     fn run(&mut self, mut bench: Bench, task: &Arc<Task>, closure: Closure) -> Option<Outcome> {
         let (id, began) = (bench.id(), Instant::now());
+        let faults_before = os::children_faults();
         bench.task = Some(Arc::clone(task));
         bench.overrides = match self.mode {
             Mode::Test => Settings {
@@ -248,6 +249,7 @@ impl<'a> Suite<'a> {
                     runs,
                     took,
                     peak_bytes: memory::peak_bytes(),
+                    starts_programs: os::children_faults() != faults_before || os::has_children(),
                 })));
             }
             Err(error) => error,

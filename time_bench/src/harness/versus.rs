@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::driver::{Benchmark, Build, Driver, Plan, Program, Programs};
 use super::explain::{Attribution, explain};
+use super::files::{digest, has_moved_code};
 use super::keeper::Keeper;
 use super::plans::{Effort, Pairs};
 use crate::analysis::gate::check_measured;
@@ -111,6 +112,12 @@ impl Versus {
         let mut taken = HashSet::new();
         for Target { name, builds, only } in targets {
             let between = identity(&builds);
+            let has_moved = match &builds {
+                [Some(old), Some(new)] => {
+                    old.layouts.is_none() && has_moved_code(&old.executable, &new.executable)
+                }
+                _ => false,
+            };
             let programs = self.open_programs(builds)?;
             let mut seen = HashSet::new();
             // The new build's order, then what only the old one has.
@@ -126,6 +133,7 @@ impl Versus {
                     benchmark.prefix = format!("{name}::");
                 }
                 (benchmark.is_compared, benchmark.between) = (true, between.clone());
+                benchmark.has_moved_code = has_moved;
                 driver.benchmarks.push(benchmark);
             }
             driver.programs.push(programs);
@@ -157,7 +165,10 @@ impl Versus {
 }
 
 fn identity([old, new]: &[Option<Build>; 2]) -> Option<String> {
-    let (old, new) = (old.as_ref()?.digest().ok()?, new.as_ref()?.digest().ok()?);
+    let (old, new) = (
+        digest(&old.as_ref()?.executable).ok()?,
+        digest(&new.as_ref()?.executable).ok()?,
+    );
     Some(format!("builds {old} and {new}"))
 }
 

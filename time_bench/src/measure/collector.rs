@@ -3,7 +3,10 @@
 use super::readings::Readings;
 use super::recorder::Recorder;
 use super::sampler::{Call, Purpose, Timing};
-use crate::model::{Conditions, Error, LatencySample, LoopResult, Record, Series, SortedMap};
+use crate::model::{
+    Conditions, Error, LatencySample, LoopResult, Piece, Record, Series, SortedMap,
+};
+use crate::stats::stretch::PIECE_NS;
 use crate::sys::affinity::any_thread_is_confined;
 
 #[derive(Debug)]
@@ -57,6 +60,7 @@ impl Collector {
         let whole = &readings.entries[0].record;
         let timing = Timing {
             timed_ns: whole.ns,
+            stolen_ns: whole.stolen_ns(),
             core_width: whole.core_width.filter(|_| !whole.has_helpers()),
             page_faults: whole.page_faults,
             ..Timing::default()
@@ -64,6 +68,7 @@ impl Collector {
         match call.purpose {
             Purpose::WarmUp => {}
             Purpose::Latency => self.push_latencies(readings),
+            Purpose::Stretch(number) => self.push_piece(number as usize, readings),
             Purpose::FirstRound | Purpose::Measure => self.push(call, readings),
         }
         Ok(Timing {
@@ -82,10 +87,22 @@ impl Collector {
                 .iter_mut()
                 .for_each(|record| record.sample -= samples);
         }
-        self.series
-            .retain(|series| !series.raw.records.is_empty() || series.raw.first_round.is_some());
         self.windows.drain(..samples as usize);
         self.samples -= samples;
+    }
+
+    fn push_piece(&mut self, number: usize, taken: Readings) {
+        for entry in taken.entries {
+            let index = self.place_of(entry.phase);
+            let stretches = &mut self.series[index].raw.stretches;
+            stretches.resize_with(stretches.len().max(number + 1), Vec::new);
+            let piece = Piece::of(&entry.record);
+            match stretches[number].last_mut() {
+                // A fixed loop count may make calls very short.
+                Some(last) if last.ns < PIECE_NS / 2.0 => last.add(&piece),
+                _ => stretches[number].push(piece),
+            }
+        }
     }
 
     fn push_latencies(&mut self, taken: Readings) {
@@ -142,6 +159,8 @@ impl Collector {
     }
 
     pub fn finish(mut self, recorder: &Recorder) -> Harvest {
+        // A phase that no sample met is still in the cost of the whole.
+        (self.series).retain(|one| !one.raw.records.is_empty() || one.raw.first_round.is_some());
         let usual_cpu = self
             .samples_by_cpu
             .iter()

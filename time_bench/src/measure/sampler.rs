@@ -35,6 +35,8 @@ encoded! {
         pub samples: u32,
         /// Whether its samples time each operation, and count for nothing else.
         pub is_for_latency: bool,
+        /// The number of the stretch that its samples belong to, if they are no samples of their own.
+        pub stretch: Option<u32>,
         /// Goes into its records, where they are to be matched with another process's.
         pub number: Option<u32>,
         /// Whether to come back after each slice of it. Only a sampler in another process can.
@@ -49,6 +51,8 @@ encoded! {
     pub(crate) struct Timing {
         /// The timed part of its last call.
         pub timed_ns: f64,
+        /// Of that, what other tasks took.
+        pub stolen_ns: f64,
         /// What the probes beside that call read, unless our own threads were at work.
         pub core_width: Option<f64>,
         pub page_faults: u64,
@@ -74,6 +78,7 @@ pub(super) enum Purpose {
     WarmUp,
     Measure,
     Latency,
+    Stretch(u32),
 }
 
 impl Turn {
@@ -85,7 +90,7 @@ impl Turn {
         let (began, mut timing) = (std::time::Instant::now(), Timing::default());
         let sampling = match self.is_for_latency {
             true => Purpose::Latency,
-            false => Purpose::Measure,
+            false => self.stretch.map_or(Purpose::Measure, Purpose::Stretch),
         };
         for (purpose, calls) in [
             (Purpose::FirstRound, u32::from(self.first_round)),

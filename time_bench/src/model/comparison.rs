@@ -29,6 +29,15 @@ encoded! {
         pub(crate) enough_data: bool,
         #[encoded(default)]
         pub(crate) by_mean: bool,
+        /// Whether the change is that of the stretches, since the short turns did not hold.
+        #[encoded(sparse)]
+        pub(crate) by_stretches: bool,
+        /// Whether it takes more stretches to tell if the turns hold.
+        #[encoded(sparse)]
+        pub(crate) needs_stretches: bool,
+        /// Whether the interval was widened, since the change may be one of code layout.
+        #[encoded(sparse)]
+        pub(crate) allows_for_layout: bool,
         pub(crate) clock_sensitivity: Option<f64>,
         pub(crate) design: Option<Design>,
         /// Whether it compares two arms of one run, and not two runs or builds.
@@ -85,6 +94,11 @@ encoded! {
 }
 
 impl Amounts {
+    /// What turns a ratio of costs per operation into one for an element or a byte.
+    pub fn factor(amounts: Option<Self>) -> f64 {
+        amounts.map_or(1.0, |of| of.baseline as f64 / of.candidate as f64)
+    }
+
     /// Elements count where both rows declare them, and else bytes.
     pub fn between(old: &Row, new: &Row) -> Option<Self> {
         let elements = old
@@ -118,6 +132,8 @@ encoded! {
         pub(crate) instructions_source: Option<InstructionsSource>,
         pub(crate) allocations_per_op: Option<Estimate>,
         pub(crate) allocated_bytes_per_op: Option<Estimate>,
+        #[encoded(sparse)]
+        pub(crate) stretch_operations: Option<u64>,
         pub(crate) processes: usize,
     }
 }

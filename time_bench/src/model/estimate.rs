@@ -26,9 +26,20 @@ impl Estimate {
         low: f64;
         /// The high end of the median's interval.
         high: f64;
-        /// The mean. For a cost, it is the total over the number of operations, less any time that
-        /// other tasks took.
+        /// The mean. For a cost, it is the total over the number of operations in a long run,
+        /// less any time that other tasks took.
         mean: f64;
+    }
+
+    pub(crate) fn times(self, factor: f64) -> Self {
+        let [median, low, high, mean] =
+            [self.median, self.low, self.high, self.mean].map(|x| x * factor);
+        Self {
+            median,
+            low,
+            high,
+            mean,
+        }
     }
 
     /// JSON has no infinity, and a reader would refuse the `null` written in its place.

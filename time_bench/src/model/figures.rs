@@ -19,6 +19,8 @@ encoded! {
         pub instructions_source: Option<InstructionsSource>,
         pub latency_ns: Option<Latency>,
         pub asleep_share: Option<f64>,
+        #[encoded(sparse)]
+        pub stretch_operations: Option<u64>,
         pub counters: Named<Counter>,
         pub metrics: Named<Estimate>,
         /// `None` where the core's full width is unknown.

@@ -85,7 +85,6 @@ kinds! {
     MethodDiffers "method_differs",
     WholeProcesses "whole_processes",
     SameBuild "same_build",
-    MayBeLayout "may_be_layout",
     BaselineUnusable "baseline_unusable",
     NothingInCommon "nothing_in_common",
 }

@@ -59,6 +59,9 @@ impl Row {
         /// For a worker that slept and has cycles, the share of its time that it slept for, from
         /// 0 to 1. Its cycles are then those on the CPU alone.
         asleep_share in figures: Option<f64>;
+        /// The operations in its longest unbroken stretch, which its means come from. Nothing
+        /// rarer than once in that many was seen. `None` where the number of samples is fixed.
+        stretch_operations in figures: Option<u64>;
         /// Bytes that one operation handles.
         bytes in subject: Option<u64>;
         /// Elements that one operation handles.

@@ -2,7 +2,8 @@
 
 use super::codec::{Verbatim, encoded};
 use super::{
-    Conditions, CpuSet, Drift, Estimate, Histogram, InstructionsSource, Named, Profile, Record,
+    Conditions, CpuSet, Drift, Estimate, Histogram, InstructionsSource, Named, Piece, Profile,
+    Record,
 };
 
 encoded! {
@@ -76,6 +77,8 @@ encoded! {
         pub records: Vec<Record>,
         #[encoded(sparse)]
         pub histograms: Vec<Histogram>,
+        #[encoded(sparse)]
+        pub stretches: Vec<Vec<Piece>>,
     }
 }
 
@@ -101,6 +104,11 @@ impl Raw {
     /// Whether it was taken in turns with another build.
     pub fn is_in_turns(&self) -> bool {
         self.records.iter().any(|record| record.turn.is_some())
+    }
+
+    /// A time that the loop function reports itself may well be a device's.
+    pub fn is_on_our_clock(&self) -> bool {
+        self.records.iter().all(|record| record.wall_ns.is_some())
     }
 
     /// Makes all that it holds the work of one of several processes, which ran `layout`.

@@ -13,6 +13,9 @@ use crate::sys::clock::Clock;
 /// A sample spans at least this many steps of the clock, which matters on a coarse one.
 const MIN_SAMPLE_STEPS: f64 = 2000.0;
 
+/// A stretch holds whatever comes four times a second, twice over, once its start is left out.
+const STRETCH_NS: f64 = 600e6;
+
 /// A run waits for a calm core for this many times its sampling time, at most.
 const PATIENCE: f64 = 30.0;
 
@@ -21,6 +24,7 @@ const PATIENCE: f64 = 30.0;
 pub(crate) struct Pace {
     time_ns: f64,
     sample_ns: f64,
+    stretch_ns: f64,
 }
 
 impl Pace {
@@ -29,10 +33,12 @@ impl Pace {
     pub const SINGLE: Self = Self {
         time_ns: 50e6,
         sample_ns: 80e3,
+        stretch_ns: STRETCH_NS,
     };
     pub const PAIRED: Self = Self {
         time_ns: 35e6,
         sample_ns: 40e3,
+        stretch_ns: STRETCH_NS,
     };
     /// Longer, so that contention settles and the ragged ends count for little.
     pub const CONCURRENT: Self = Self {
@@ -43,10 +49,13 @@ impl Pace {
     pub const CONCURRENT_ARMS: Self = Self {
         time_ns: 70e6,
         sample_ns: 300e3,
+        stretch_ns: STRETCH_NS,
     };
+    /// There may be hundreds of pairs, and they differ in the machine, not in the code.
     pub const PAIRWISE: Self = Self {
         time_ns: 10e6,
         sample_ns: 200e3,
+        stretch_ns: 0.0,
     };
 }
 
@@ -59,9 +68,19 @@ impl Bench {
         let settings = self.settings();
         settings.check()?;
         let time_ns = settings.time.map(|time| time.as_nanos() as f64);
-        let share_ns = time_ns.unwrap_or(0.0) / settings.samples.unwrap_or(MAX_SAMPLES) as f64;
         let resolvable_ns = MIN_SAMPLE_STEPS * Clock::get().step_ns();
-        let sampling_ns = time_ns.unwrap_or(pace.time_ns);
+        let given_ns = time_ns.unwrap_or(pace.time_ns);
+        // More time than usual goes to the stretch, and less shortens all alike. Whoever fixes the
+        // samples gets just those, and may have inputs for no more.
+        let (sampling_ns, stretch_ns) = match settings.samples {
+            None if pace.stretch_ns > 0.0 => (
+                given_ns.min(pace.time_ns),
+                (pace.stretch_ns * given_ns / pace.time_ns).min(pace.stretch_ns.max(given_ns)),
+            ),
+            _ => (given_ns, 0.0),
+        };
+        let samples = settings.samples.unwrap_or(MAX_SAMPLES);
+        let share_ns = time_ns.map_or(0.0, |_| sampling_ns / samples as f64);
         Ok(Plan {
             loops: settings.loops,
             samples: settings.samples,
@@ -77,6 +96,9 @@ impl Bench {
             least_width: arch::least_width(),
             time_ns: sampling_ns,
             spin_ns: settings.profile_time.map(|time| time.as_nanos() as f64),
+            stretch_ns,
+            is_hurried: given_ns < pace.time_ns,
+            compares_arms: true,
             time_is_given: time_ns.is_some(),
             sample_ns: (pace.sample_ns.max(share_ns).max(resolvable_ns))
                 .max(self.least_sample.as_nanos() as f64),

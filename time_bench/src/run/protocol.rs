@@ -103,6 +103,8 @@ encoded! {
         /// With its set-up.
         pub took: Duration,
         pub peak_bytes: Option<u64>,
+        /// Whether a program that the process started ended meanwhile, or is still there.
+        pub starts_programs: bool,
     }
 }
 

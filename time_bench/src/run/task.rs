@@ -85,13 +85,13 @@ impl Task {
                 parent.take_turns(label, subject.cpus.is_some(), samplers)?;
                 return Ok(Vec::new());
             }
-            (Method::Alone(limits), _) => limits.apply(*plan),
+            (Method::Alone(limits), _) => limits.apply(*plan, &label),
             // Only for the runner to have a report to return.
             (Method::Inspected(Duration::ZERO), _) => Plan {
                 samples: Some(1),
                 warm_up: Some(0),
                 latency: false,
-                ..Limits::IMPATIENT.apply(*plan)
+                ..Limits::SAMPLES_ONLY.apply(*plan, &label)
             },
             _ => *plan,
         };

@@ -5,6 +5,7 @@ mod plan;
 mod spin;
 mod steadiness;
 pub(crate) mod stopping;
+mod stretch;
 #[cfg(test)]
 mod tests;
 mod turns;

@@ -29,6 +29,12 @@ encoded! {
         pub time_ns: f64,
         /// Whether the user set that time.
         pub time_is_given: bool,
+        /// How long to run without a break before that. 0 for not at all.
+        pub stretch_ns: f64,
+        /// Whether the user wants less time than usual, and so no stretch that goes on for longer.
+        pub is_hurried: bool,
+        /// Whether arms get further stretches where those disagree with their samples.
+        pub compares_arms: bool,
         /// How long a sample should be.
         pub sample_ns: f64,
         /// How long to run the loop for, in place of all of the above but `loops`.
@@ -48,24 +54,37 @@ encoded! {
         pub patience_ns: Option<f64>,
         /// A calm core's width, and how long to look for such a core before the benchmark begins.
         pub seek: Option<(f64, u64)>,
+        /// A stretch lasts this many times as long as planned, and arms get no further ones.
+        pub stretch_factor: Option<f64>,
+        /// The labels of the runs that are to have a stretch, if not all.
+        pub stretch_only: Vec<String>,
     }
 }
 
 impl Limits {
-    /// The whole plan, but for waiting until the core is calm.
-    pub const IMPATIENT: Self = Self {
+    /// The samples of the plan, with no stretch and no waiting until the core is calm.
+    pub const SAMPLES_ONLY: Self = Self {
         time_ns: None,
         warm_up_ns: None,
         patience_ns: Some(0.0),
         seek: None,
+        stretch_factor: Some(0.0),
+        stretch_only: Vec::new(),
     };
 
-    pub fn apply(&self, mut plan: Plan) -> Plan {
+    /// The plan of the run called `label`.
+    pub fn apply(&self, mut plan: Plan, label: &str) -> Plan {
         if let Some(time_ns) = self.time_ns {
             (plan.time_ns, plan.min_samples) = (plan.time_ns.min(time_ns), 3);
         }
         if let Some(warm_up_ns) = self.warm_up_ns.filter(|_| !plan.warm_up_is_given) {
             plan.warm_up_ns = warm_up_ns;
+        }
+        if let Some(factor) = self.stretch_factor {
+            let only = &self.stretch_only;
+            let is_wanted = only.is_empty() || only.iter().any(|own| own == label);
+            plan.stretch_ns *= if is_wanted { factor } else { 0.0 };
+            plan.compares_arms = false;
         }
         plan.patience_ns = plan.patience_ns.min(self.patience_ns.unwrap_or(f64::MAX));
         plan
@@ -100,7 +119,7 @@ encoded! {
         /// A typical call, and its timed part.
         pub call_ns: f64,
         pub timed_ns: f64,
-        /// How far into the planned warm-up the cost first came down to that of the samples.
+        /// How far into the warm-up and the stretch the cost first came down to that of the samples.
         pub filling_ns: f64,
         /// The planned warm-up, and how much longer the cost took to settle.
         pub warm_up_ns: f64,

@@ -29,9 +29,12 @@ fn levels(samples: &[Timing], count: usize) -> [Vec<f64>; 2] {
             .collect()
     };
     [
-        of_parts(&|sample| Some(sample.timed_ns)),
+        of_parts(&|sample| Some(sample.timed_ns - sample.stolen_ns)),
         of_parts(&|sample| {
-            Some(sample.timed_ns * if is_probed { sample.core_width? } else { 1.0 })
+            Some(
+                (sample.timed_ns - sample.stolen_ns)
+                    * if is_probed { sample.core_width? } else { 1.0 },
+            )
         }),
     ]
 }
@@ -59,10 +62,11 @@ pub(super) fn filling_ns(warm_up: &[(u64, Timing)], samples: &[Timing], loops: u
     let is_dear = |(own_loops, call): &&(u64, Timing)| {
         let widths = call.core_width.zip(typical_width);
         let if_calm = widths.map_or(1.0, |(own, typical)| (own / typical).min(1.0));
-        if_calm * call.timed_ns / *own_loops as f64 > UNSETTLED * typical_ns / loops as f64
+        if_calm * (call.timed_ns - call.stolen_ns) / *own_loops as f64
+            > UNSETTLED * typical_ns / loops as f64
     };
     let dear = warm_up.iter().skip(1).take_while(is_dear);
-    dear.map(|(_, call)| call.elapsed_ns).sum()
+    dear.map(|(_, call)| call.elapsed_ns - call.stolen_ns).sum()
 }
 
 pub(super) fn rise(samples: &[Timing]) -> Option<Drift> {

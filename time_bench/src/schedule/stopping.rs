@@ -2,7 +2,7 @@
 
 use crate::model::Comparison;
 use crate::stats::process_pairs::{LOOKS, reach_in_errors};
-use crate::stats::{MARGIN, RESOLUTION};
+use crate::stats::{FAR_OVER, MARGIN, RESOLUTION};
 
 /// Taken however long they take.
 pub(crate) const MIN_PAIRS: usize = 6;
@@ -51,7 +51,8 @@ pub(crate) fn is_suspect(comparison: &Comparison, threshold: Option<f64>, rows: 
     let (least, noise) = (threshold.unwrap_or(MARGIN), SUSPECT_ERRORS * error);
     // Noise can as well hold the estimate of a regression a little under the threshold.
     let doubt = threshold.map_or(0.0, |_| noise);
-    size(change.median) > noise.max(least - doubt) || size(change.mean) > least + 3.0 * MEANS_SLACK
+    size(change.median) > noise.max(least - doubt).min(least + FAR_OVER)
+        || size(change.mean) > least + 3.0 * MEANS_SLACK
 }
 
 /// Which layout of its build each process of a pair runs. Eight layouts of the first look run

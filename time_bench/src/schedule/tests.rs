@@ -6,6 +6,9 @@ use crate::model::{Drift, Error};
 use crate::schedule::warm_up::MAX_CALIBRATED_LOOPS;
 
 const DEFAULT: Plan = Plan {
+    stretch_ns: 0.0,
+    is_hurried: false,
+    compares_arms: true,
     loops: None,
     samples: None,
     warm_up: None,

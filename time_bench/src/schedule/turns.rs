@@ -1,14 +1,15 @@
 //! The scheduler: one sampler alone, or several in balanced turns.
 
 use super::plan::{MAX_SAMPLES, Plan, Timings};
-use super::steadiness;
 use super::warm_up::{Warm, warm_up};
+use super::{steadiness, stretch};
 use crate::measure::{Sampler, Timing, Turn};
 use crate::model::{Drift, Error};
 use crate::stats::calm::{MAX_SAMPLE_NS, Streak, full_width};
 use crate::stats::median;
 use crate::stats::paired::samples_needed;
 use crate::stats::random::Random;
+use crate::stats::stretch::{MAX_ROUNDS, length_of_round};
 
 /// Samplers whose loop counts are this close share the first one's, so that whatever a sample
 /// costs besides its operations weighs the same in both.
@@ -16,6 +17,9 @@ const SHARED_LOOPS_RATIO: u64 = 4;
 
 /// Samples that had not settled are dropped for this many times the sampling time, at most.
 const MAX_SETTLING: f64 = 10.0;
+
+/// The most that a fresh process warms up for, for its caches to fill.
+const MAX_FILLING_NS: f64 = 150e6;
 
 /// Slow operations get this many times the sampling time, to reach the count that p99 needs.
 const MAX_LATENCY_TIME: f64 = 10.0;
@@ -37,6 +41,7 @@ pub(crate) fn run(
             sampler: *sampler,
             loops,
             warm,
+            stretches: Vec::new(),
             samples: Vec::new(),
             settling_ns: 0.0,
         });
@@ -49,9 +54,16 @@ pub(crate) fn run(
         elapsed_ns: 0.0,
         is_for_latency: false,
     };
+    // First, so that the samples find the state of a long run.
+    if plan.stretch_ns > 0.0 {
+        rounds.take_stretches(1.0)?;
+    }
     rounds.complete_plan()?;
     let has_settled = rounds.settle()?;
     let waited_ns = rounds.await_calm()?;
+    while rounds.arms_need_stretches() {
+        rounds.take_stretches(length_of_round(rounds.lanes[0].stretches.len()))?;
+    }
     let lanes = rounds.lanes.iter();
     let mut all_timings: Vec<_> = lanes.map(|l| l.timings(has_settled, waited_ns)).collect();
     if plan.latency {
@@ -65,24 +77,36 @@ struct Lane<'a> {
     sampler: &'a mut dyn Sampler,
     loops: u64,
     warm: Warm,
+    stretches: Vec<Vec<(u64, Timing)>>,
     samples: Vec<Timing>,
     settling_ns: f64,
 }
 
 impl Lane<'_> {
+    fn typical_ns(&self) -> f64 {
+        let each = self
+            .samples
+            .iter()
+            .map(|sample| sample.timed_ns - sample.stolen_ns);
+        median(each).unwrap_or_default() / self.loops as f64
+    }
+
     fn timings(&self, has_settled: bool, waited_ns: f64) -> Timings {
         let typical =
             |value: fn(&Timing) -> f64| median(self.samples.iter().map(value)).unwrap_or_default();
-        let ns_per_op = typical(|sample| sample.timed_ns) / self.loops as f64;
+        let long_run = self.stretches.first().map_or(&[][..], Vec::as_slice);
+        let calls = [&self.warm.calls, long_run].concat();
         let drift = (!has_settled)
             .then_some(Drift::Falls)
-            .or_else(|| steadiness::collapse(&self.warm.calls, ns_per_op))
+            .or_else(|| steadiness::collapse(&self.warm.calls, self.typical_ns()))
+            .or_else(|| steadiness::rise(&Vec::from_iter(long_run.iter().map(|call| call.1))))
             .or_else(|| steadiness::rise(&self.samples));
         Timings {
             loops: self.loops,
             call_ns: typical(|sample| sample.elapsed_ns),
             timed_ns: typical(|sample| sample.timed_ns),
-            filling_ns: steadiness::filling_ns(&self.warm.calls, &self.samples, self.loops),
+            filling_ns: steadiness::filling_ns(&calls, &self.samples, self.loops)
+                .min(MAX_FILLING_NS),
             warm_up_ns: self.warm.elapsed_ns,
             settling_ns: self.settling_ns,
             waited_ns,
@@ -118,6 +142,37 @@ impl Rounds<'_> {
             self.take()?;
         }
         self.await_calm()
+    }
+
+    /// A stretch from each lane, which lasts `factor` times the plan's.
+    fn take_stretches(&mut self, factor: f64) -> Result<(), Error> {
+        let (number, count) = (self.lanes[0].stretches.len(), self.lanes.len());
+        for place in 0..count {
+            let lane = &mut self.lanes[if number % 2 == 0 {
+                place
+            } else {
+                count - 1 - place
+            }];
+            let usual = (lane.warm.loops, lane.warm.call_ns);
+            let calls = stretch::take(self.plan, lane.sampler, number as u32, factor, usual)?;
+            lane.stretches.push(calls);
+        }
+        Ok(())
+    }
+
+    /// Whether the stretches of some arm and the first leave it open if their samples hold.
+    fn arms_need_stretches(&self) -> bool {
+        let (first, rest) = (&self.lanes[0], &self.lanes[1..]);
+        let is_open = |lane: &Lane| {
+            let turns = (lane.typical_ns() / first.typical_ns()).ln();
+            stretch::is_open(
+                [&first.stretches, &lane.stretches],
+                turns,
+                rest.len(),
+                self.plan,
+            )
+        };
+        self.plan.compares_arms && first.stretches.len() < MAX_ROUNDS && rest.iter().any(is_open)
     }
 
     /// One sample from each lane.

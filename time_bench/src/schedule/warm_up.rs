@@ -17,6 +17,9 @@ const KEPT_CALLS: usize = 256;
 pub(super) struct Warm {
     /// The count to measure with.
     pub loops: u64,
+    /// The least that a call of that count took, timed or not.
+    /// It means nothing where the count is fixed.
+    pub call_ns: f64,
     pub elapsed_ns: f64,
     /// The first ones, each with its loop count.
     pub calls: Vec<(u64, Timing)>,
@@ -27,6 +30,7 @@ pub(super) fn warm_up(plan: &Plan, sampler: &mut dyn Sampler) -> Result<Warm, Er
     if plan.loops.is_some() && plan.warm_up == Some(0) && !plan.first_round_apart {
         return Ok(Warm {
             loops: calibration.loops,
+            call_ns: 0.0,
             elapsed_ns: 0.0,
             calls: Vec::new(),
         });
@@ -56,6 +60,7 @@ pub(super) fn warm_up(plan: &Plan, sampler: &mut dyn Sampler) -> Result<Warm, Er
         if calibrated && warm {
             return Ok(Warm {
                 loops: calibration.loops,
+                call_ns: calibration.call_ns.max(calibration.timed_ns),
                 elapsed_ns,
                 calls: first_calls,
             });

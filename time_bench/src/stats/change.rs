@@ -8,6 +8,9 @@ pub(crate) const RESOLUTION: f64 = 0.0005;
 /// An interval inside this margin means `same`.
 pub(crate) const MARGIN: f64 = 0.005;
 
+/// An estimate this far over a gate's threshold never passes, however wide its interval.
+pub(crate) const FAR_OVER: f64 = 0.1;
+
 /// A change in cost, as natural logarithms of candidate over baseline.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Change {

@@ -6,11 +6,12 @@ mod estimate;
 pub(crate) mod paired;
 pub(crate) mod process_pairs;
 pub(crate) mod random;
+pub(crate) mod stretch;
 mod student;
 pub(crate) mod unpaired;
 
 use crate::model::listed;
-pub(crate) use change::{Change, MARGIN, RESOLUTION};
+pub(crate) use change::{Change, FAR_OVER, MARGIN, RESOLUTION};
 
 // Those that take any iterator hand on a list at once, so that the rest is compiled only once.
 

@@ -102,6 +102,23 @@ pub(super) unsafe fn after_termination(signal: c_int, handler: extern "C" fn(c_i
     }
 }
 
+/// The page faults of the children that have been waited for. Every program has some.
+pub(crate) fn children_faults() -> u64 {
+    // SAFETY: the struct is valid when zeroed, and the call writes only to it.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage.ru_minflt as u64
+    }
+}
+
+/// Whether a child is alive, or has yet to be waited for.
+pub(crate) fn has_children() -> bool {
+    let only_look = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: the struct is valid when zeroed, and the call writes only to it.
+    unsafe { libc::waitid(libc::P_ALL, 0, &mut std::mem::zeroed(), only_look) == 0 }
+}
+
 /// Sends SIGTERM, unless the child has ended.
 pub(crate) fn ask_to_end(child: &mut Child) {
     if let Ok(None) = child.try_wait() {

@@ -141,6 +141,15 @@ pub(super) unsafe fn on_first_interrupt(handler: extern "C" fn(c_int)) {
 /// As on Unix.
 pub(super) unsafe fn after_termination(_: c_int, _: extern "C" fn(c_int)) {}
 
+/// Windows keeps no account of a process's children, so these two know of none.
+pub(crate) fn children_faults() -> u64 {
+    0
+}
+
+pub(crate) fn has_children() -> bool {
+    false
+}
+
 /// Windows has no gentler request for one process.
 pub(crate) fn ask_to_end(child: &mut Child) {
     let _ = child.kill();

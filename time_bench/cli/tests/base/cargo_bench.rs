@@ -3,7 +3,7 @@
 use time_bench::{Report, Row};
 
 use crate::folders::Folders;
-use crate::project::{Project, STAND_IN};
+use crate::project::{Project, STAND_IN, stand_in_with};
 
 fn two_targets_compare_gate_and_save(folders: Folders) {
     let project = Project::empty();
@@ -45,4 +45,32 @@ fn it_works_with_one_shared_folder() {
 #[test]
 fn it_works_with_a_folder_for_each_unit() {
     two_targets_compare_gate_and_save(Folders::PerUnit);
+}
+
+#[test]
+fn a_baseline_that_would_run_todays_tool_is_refused() {
+    for folders in [Folders::Shared, Folders::PerUnit] {
+        let project = Project::empty();
+        project.app(
+            ".",
+            "[lib]\nbench = false\n[[bin]]\nname = 'tool'\nbench = false",
+        );
+        let names_it = r#"std::hint::black_box(env!("CARGO_BIN_EXE_tool"));"#;
+        project.write("benches/speed.rs", &stand_in_with(names_it));
+        let bench = |tool_prints: &str, flags: &str| {
+            let tool = format!("fn main() {{ println!({tool_prints:?}) }}");
+            project.write("src/bin/tool.rs", &tool);
+            let mut cargo = project.measuring_command("cargo");
+            cargo.args(["bench", "--", "--time=1ms", "--processes=4"]);
+            folders.run(&project, cargo.args(flags.split_whitespace()))
+        };
+
+        bench("old", "--save-baseline main").exits(0);
+        let gate = "--baseline main --fail-above 30%";
+        bench("old", gate).exits(0);
+        bench("new", gate)
+            .exits(2)
+            .says("tool")
+            .says("versus --base");
+    }
 }

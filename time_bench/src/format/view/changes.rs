@@ -1,6 +1,6 @@
 //! Comparisons, each with the costs that its change was worked out from.
 
-use super::section::{Cell, Column, Entry, Section, Tone, median};
+use super::section::{Cell, Column, Entry, Section, Tone, longest_run, median};
 use super::warnings::Marks;
 use crate::analysis::grouped;
 use crate::format::number::{change, count, cycles, share, time_unit, whole_digits};
@@ -32,6 +32,7 @@ pub(super) fn section(report: &Report, marks: &Marks) -> Section {
         Column::text("verdict"),
         Column::text("by"),
         Column::figure("layout"),
+        Column::figure("longest run"),
     ]);
     Section::new("Change in cost per operation", columns, entries)
 }
@@ -74,8 +75,14 @@ pub(super) fn footnotes(report: &Report) -> Vec<String> {
         ),
         listed
             .iter()
-            .any(|c| c.by_mean())
+            .any(|c| c.by_mean() && !c.by_stretches)
             .then_some("By mean: the cost is uneven, and a median would hide a rare slow path."),
+        listed.iter().any(|c| c.by_stretches).then_some(
+            "By long runs: short turns gave another change, so this is that of unbroken runs alone.",
+        ),
+        listed.iter().any(|c| c.allows_for_layout).then_some(
+            "Where the instructions did not change alike, an interval allows for the layout of the code. `time_bench versus --base REV` needs no such allowance.",
+        ),
         listed.iter().any(|c| c.per().is_some()).then_some(
             "Per element or byte: an operation handles more of them on one side than on the other.",
         ),
@@ -197,7 +204,7 @@ fn cells(
     scale: Scale,
     with_ticks: bool,
     with_basis: bool,
-) -> [Option<Cell>; 9] {
+) -> [Option<Cell>; 10] {
     let [before, after] = before_and_after(comparison, scale).map(|cost| {
         Some(Cell::plain(match scale {
             Scale::Cycles => cycles(cost?, comparison.baseline_cost.cycles_source) + " cyc",
@@ -205,6 +212,8 @@ fn cells(
         }))
     });
     let ticks = |side: Cost| median(side.tsc_per_op.filter(|_| with_ticks), count);
+    let [old_run, new_run] =
+        [comparison.baseline_cost, comparison.candidate_cost].map(|cost| cost.stretch_operations);
     let tone = tone(comparison.verdict);
     let toned = |text| Cell { text, tone };
     [
@@ -220,15 +229,18 @@ fn cells(
         comparison
             .layout_spread
             .map(|by| Cell::quiet(format!("±{}", share(by)))),
+        longest_run(old_run.min(new_run)),
     ]
 }
 
 fn basis(comparison: &Comparison) -> String {
     let mean = if comparison.by_mean { "mean " } else { "" };
-    let measure = if is_of_cycles(comparison) {
-        "cycles"
+    let (mean, measure) = if comparison.by_stretches {
+        ("", "long runs")
+    } else if is_of_cycles(comparison) {
+        (mean, "cycles")
     } else {
-        "time"
+        (mean, "time")
     };
     let per = comparison.per().map(|unit| format!(" per {unit}"));
     format!("{mean}{measure}{}", per.unwrap_or_default())

@@ -1,6 +1,6 @@
 //! The main table, and the totals of concurrent runs.
 
-use super::section::{Cell, Column, Entry, Section, median};
+use super::section::{Cell, Column, Entry, Section, longest_run, median};
 use super::sweeps::Sweeps;
 use super::warnings::Marks;
 use crate::analysis::grouped;
@@ -36,6 +36,7 @@ pub(super) fn per_operation(report: &Report, marks: &Marks, sweeps: &Sweeps) -> 
         Column::figure("GB/s"),
         Column::figure("elem/s"),
         Column::figure("asleep"),
+        Column::figure("longest run"),
     ];
     let title = "Cost per operation: the median ± its 95% interval, and the mean time";
     Section::new(title, columns, entries)
@@ -51,6 +52,7 @@ fn row_entry(row: &Row) -> Entry {
         median(row.figures.gb_per_s, digits),
         median(row.figures.elements_per_s, count),
         row.figures.asleep_share.map(share).map(Cell::plain),
+        longest_run(row.stretch_operations()),
     ];
     let cells = cost_cells(costs, row.figures.cycles_source, is_sampled(row)).into_iter();
     Entry::new(Key::of_row(row).path(), cells.chain(rates))
@@ -68,7 +70,7 @@ fn role_averages(run: &ConcurrentRun, sampled: bool) -> impl Iterator<Item = Ent
         let costs = [role.cycles_per_op, role.tsc_per_op, role.ns_per_op];
         let cells = cost_cells(costs, role.cycles_source, sampled).into_iter();
         let asleep = role.asleep_share.map(share).map(Cell::plain);
-        Entry::new(key.path(), cells.chain([None, None, asleep]))
+        Entry::new(key.path(), cells.chain([None, None, asleep, None]))
     })
 }
 

@@ -159,3 +159,12 @@ fn keep_only<T>(is_kept: &[bool], items: &mut Vec<T>) {
     let mut is_kept = is_kept.iter();
     items.retain(|_| is_kept.next() == Some(&true));
 }
+
+/// The operations of the longest unbroken stretch. Nothing rarer than that was seen.
+pub(super) fn longest_run(operations: Option<u64>) -> Option<Cell> {
+    let text = match operations? {
+        few @ ..10_000 => few.to_string(),
+        many => crate::format::number::count(many as f64),
+    };
+    Some(Cell::quiet(text + " ops"))
+}

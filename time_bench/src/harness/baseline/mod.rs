@@ -1,10 +1,13 @@
 //! `cargo bench` against an earlier build of the same target, in live turns.
 
+mod changes;
+mod needs;
 mod store;
 
 use std::time::Duration;
 
 use super::driver::{Benchmark, Build, NEW};
+use super::files::digest;
 use super::keeper::Keeper;
 use super::options::Options;
 use super::plans::Effort;
@@ -12,11 +15,10 @@ use super::versus::{Target, Versus};
 use crate::analysis::gate::Gate;
 use crate::analysis::grouped;
 use crate::format::{Format, write_stderr};
-use crate::model::{Error, ErrorKind, Kind, Report, Verdict, Warning};
+use crate::model::{Error, ErrorKind, Kind, Report, Warning};
+use changes::changes_only;
 use store::{Store, name_of_last_build};
 
-/// Linking the same code in another order has moved a small loop by 18%.
-const LAYOUT_REACH: f64 = 0.2;
 /// Nobody asked for the comparison with the last build, so it does not dwell on a row.
 const UNASKED_BUDGET: Duration = Duration::from_secs(2);
 
@@ -63,8 +65,12 @@ impl<'a> Baselines<'a> {
         self.store.is_cargos && !self.options.no_baseline
     }
 
-    /// What the earlier build shows, to add to the report of `measured`, and the gate's outcome.
-    pub fn compare(&self, measured: &[Benchmark]) -> (Option<Report>, Result<(), Error>) {
+    /// What the earlier build shows, to add to `own_report` of `measured`, and the gate's outcome.
+    pub fn compare(
+        &self,
+        own_report: &Report,
+        measured: &[Benchmark],
+    ) -> (Option<Report>, Result<(), Error>) {
         let name = self.options.baseline.as_deref();
         let title = name.unwrap_or("the last build");
         let gate = Gate {
@@ -80,17 +86,23 @@ impl<'a> Baselines<'a> {
         if copies.is_empty() {
             return (None, Ok(()));
         }
-        match self.take_turns(copies, gate) {
+        match self.take_turns(copies, gate, measured) {
             Ok(mut both) => {
                 let judged = gate.apply(&mut both);
-                (Some(self.changes_only(both, title, measured)), judged)
+                (
+                    Some(changes_only(
+                        both,
+                        own_report,
+                        measured,
+                        self.options,
+                        title,
+                    )),
+                    judged,
+                )
             }
             Err(error) if error.kind() == ErrorKind::Interrupted => (None, Ok(())),
             Err(error) => {
-                let remedy =
-                    name.map(|name| format!("; make it again with --save-baseline {name}"));
-                let remedy = remedy.unwrap_or_default();
-                let message = format!("not compared with {title}: {error}{remedy}");
+                let message = format!("not compared with {title}: {error}");
                 let mut note = Report::new();
                 note.add_warnings([Warning::general(Kind::BaselineUnusable, &message)]);
                 let blind = |_| Err(Error::usage(format!("the gate cannot judge: {message}")));
@@ -104,7 +116,7 @@ impl<'a> Baselines<'a> {
         let is_wanted = self.keeps_last()
             && self.options.output == Format::Table
             && self.options.processes != Some(1);
-        let Some(Ok(digest)) = is_wanted.then(|| self.this_build.digest()) else {
+        let Some(Ok(digest)) = is_wanted.then(|| digest(&self.this_build.executable)) else {
             return Vec::new();
         };
         let find = |id: &String| measured.iter().find(|benchmark| benchmark.id == *id);
@@ -126,14 +138,45 @@ impl<'a> Baselines<'a> {
         copies
     }
 
+    /// Takes out of `only` the benchmarks for which `copy` would run code that has changed since,
+    /// with a warning for each. Fails if that holds for all.
+    fn leave_out_todays_code(
+        &self,
+        copy: &str,
+        only: &mut Option<Vec<String>>,
+        measured: &[Benchmark],
+    ) -> Result<Vec<Warning>, Error> {
+        let mut warnings = Vec::new();
+        for need in self.store.changed_needs(copy) {
+            let cause = format!(
+                "its copy would use today's {}, which has changed; `time_bench versus --base REV` \
+                 builds all of the old code",
+                need.path.display()
+            );
+            // Windows does not tell which benchmarks start programs.
+            if !need.is_tool || cfg!(windows) || measured.iter().all(starts_programs) {
+                return Err(Error::usage(cause));
+            }
+            for benchmark in measured.iter().filter(|one| starts_programs(one)) {
+                let all = || measured.iter().map(|one| one.id.clone()).collect();
+                only.get_or_insert_with(all)
+                    .retain(|id| *id != benchmark.id);
+                warnings.extend(benchmark.about_each_row(Kind::NotCompared, &cause));
+            }
+        }
+        Ok(warnings)
+    }
+
     fn take_turns(
         &self,
         copies: Vec<(String, Option<Vec<String>>)>,
         gate: Gate,
+        measured: &[Benchmark],
     ) -> Result<Report, Error> {
         let options = self.options;
-        let mut targets = Vec::new();
-        for (copy, only) in copies {
+        let (mut targets, mut preface) = (Vec::new(), Report::new());
+        for (copy, mut only) in copies {
+            preface.add_warnings(self.leave_out_todays_code(&copy, &mut only, measured)?);
             let mut builds = [None, None];
             for (side, path) in [&self.store.path(&copy), &self.this_build.executable]
                 .into_iter()
@@ -161,51 +204,16 @@ impl<'a> Baselines<'a> {
             timeout: options.timeout,
             shard: options.shard,
             quiet: options.quiet,
+            preface,
             ..Versus::default()
         };
-        versus.measure(targets, &mut Keeper::new(None)?)
-    }
-
-    /// The comparisons, without the two sides' rows or what the run's own report says already.
-    fn changes_only(&self, Report(both): Report, title: &str, measured: &[Benchmark]) -> Report {
-        let is_named = self.options.baseline.is_some();
-        let mut changes = Report::new();
-        changes.set_context("compared with", title);
-        for mut warning in both.warnings {
-            let own = measured.iter().find(|one| Some(&*one.id) == warning.name());
-            // The run has found that it fails anyway, or that it cannot be run twice.
-            let is_known = own.is_some_and(|one| !one.is_sound());
-            let has_failed = own.is_some_and(|one| !one.sides[NEW].notes.is_empty());
-            let is_gated = self.options.fail_above.is_some();
-            warning.kind = match warning.kind {
-                Kind::Failed if !is_known || is_gated && !has_failed => Kind::Failed,
-                // A gate on the saved run must see what it could not look at.
-                kind if kind.is_shortfall() && is_named => Kind::NotCompared,
-                kind if kind.is_gap() => Kind::BaselineUnusable,
-                kind @ (Kind::WholeProcesses
-                | Kind::StraddlesThreshold
-                | Kind::SettingsDiffer
-                | Kind::MeansDiffer) => {
-                    changes.add_warnings([Warning { kind, ..warning }]);
-                    continue;
-                }
-                _ => continue,
-            };
-            warning.message = format!("not compared with {title}: {}", warning.message);
-            changes.add_warnings([warning]);
-        }
-        for found in &both.comparisons {
-            let is_small = (found.change).is_some_and(|change| change.median.abs() < LAYOUT_REACH);
-            if is_small && matches!(found.verdict, Verdict::Slower | Verdict::Faster) {
-                let message = "a change this small may come from where the linker put the code; \
-                    `time_bench versus --base REV` rules that out";
-                let warning = Warning::about(&found.name, found.step, Kind::MayBeLayout, message);
-                changes.add_warnings([warning]);
-            }
-        }
-        (changes.0.comparisons, changes.0.added, changes.0.removed) =
-            (both.comparisons, both.added, both.removed);
-        changes
+        let measured = versus.measure(targets, &mut Keeper::new(None)?);
+        measured.map_err(|error| match &options.baseline {
+            Some(name) if error.kind() != ErrorKind::Interrupted => Error::usage(format!(
+                "{error}; make it again with --save-baseline {name}"
+            )),
+            _ => error,
+        })
     }
 
     /// Keeps this build for later runs. `all` are its benchmarks, selected or not, if that is known.
@@ -222,14 +230,24 @@ impl<'a> Baselines<'a> {
             let path = self.store.path(name);
             let cannot =
                 |e| Error::usage(format!("cannot keep this build as {}: {e}", path.display()));
-            (self.store.keep(&self.this_build.executable, name)).map_err(cannot)?;
+            self.keep_as(name, measured).map_err(cannot)?;
             write_stderr(format_args!("kept this build as the baseline {name}"));
         }
         Ok(())
     }
 
+    fn keep_as(&self, name: &str, measured: &[Benchmark]) -> std::io::Result<()> {
+        let executable = &self.this_build.executable;
+        // A baseline may later be asked about benchmarks that this run left out.
+        let may_start =
+            measured.iter().any(starts_programs) || self.options.save_baseline.is_some();
+        self.store.keep(executable, name)?;
+        self.store
+            .keep_needs(executable, name, may_start && !cfg!(windows))
+    }
+
     fn keep_as_last(&self, measured: &[Benchmark], all: &[String]) -> std::io::Result<()> {
-        let copy = name_of_last_build(&self.this_build.digest()?);
+        let copy = name_of_last_build(&digest(&self.this_build.executable)?);
         let mut last_builds = self.store.last_builds();
         last_builds.retain(|(id, _)| all.is_empty() || all.contains(id));
         for benchmark in measured.iter().filter(|one| one.sides[NEW].first.is_some()) {
@@ -243,9 +261,11 @@ impl<'a> Baselines<'a> {
         if !last_builds.iter().any(|(_, own)| *own == copy) {
             return Ok(());
         }
-        if !self.store.path(&copy).is_file() {
-            self.store.keep(&self.this_build.executable, &copy)?;
-        }
+        self.keep_as(&copy, measured)?;
         self.store.set_last_builds(&last_builds)
     }
+}
+
+fn starts_programs(benchmark: &Benchmark) -> bool {
+    (benchmark.sides[NEW].first.as_ref()).is_some_and(|first| first.starts_programs)
 }

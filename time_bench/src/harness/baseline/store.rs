@@ -7,6 +7,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::needs::{self, Need};
 use crate::harness::cargo_target::CargoTarget;
 use crate::model::sort_by;
 use crate::sys::os::within_size_limit;
@@ -15,9 +16,11 @@ use crate::sys::os::within_size_limit;
 const MAX_COPIES: usize = 64;
 const MAX_BYTES: u64 = 2 << 30;
 
-/// No baseline's name has either.
+/// No baseline's name has any of these.
 const LAST_BUILD: char = '~';
 const INDEX: &str = "=last";
+/// Ends the name of the list of what a copy needs.
+const NEEDS: &str = "=needs";
 
 #[derive(Debug)]
 pub(super) struct Store {
@@ -70,7 +73,7 @@ impl Store {
 
     pub fn baselines(&self) -> Vec<String> {
         let mut names = self.names();
-        names.retain(|name| !is_last_build(name) && name != INDEX);
+        names.retain(|name| !is_last_build(name) && !name.contains('='));
         names
     }
 
@@ -79,13 +82,40 @@ impl Store {
         fs::create_dir_all(&self.folder)?;
         // One that a kill leaves behind passes for a last build, and goes like any other.
         let draft = self.path(&name_of_last_build(&std::process::id().to_string()));
-        let copied =
-            within_size_limit(&mut || fs::copy(executable, &draft).map(drop));
+        let copied = within_size_limit(&mut || fs::copy(executable, &draft).map(drop));
         let kept = copied.and_then(|()| fs::rename(&draft, self.path(name)));
         if kept.is_err() {
             let _ = fs::remove_file(&draft);
         }
         kept
+    }
+
+    /// Notes what the copy called `name` needs of the rest of the build, as that is now.
+    pub fn keep_needs(
+        &self,
+        executable: &Path,
+        name: &str,
+        starts_programs: bool,
+    ) -> io::Result<()> {
+        let profile = self.folder.parent().filter(|_| self.is_cargos);
+        let needs = profile.map(|profile| needs::of(executable, profile, starts_programs));
+        let lines = String::from_iter(needs.iter().flatten().map(Need::line));
+        let path = self.path(&format!("{name}{NEEDS}"));
+        match lines.is_empty() && !path.exists() {
+            true => Ok(()),
+            false => within_size_limit(&mut || fs::write(&path, &lines)),
+        }
+    }
+
+    /// What the copy called `name` needs, and would no longer get.
+    pub fn changed_needs(&self, name: &str) -> Vec<Need> {
+        let lines = fs::read_to_string(self.path(&format!("{name}{NEEDS}"))).unwrap_or_default();
+        Vec::from_iter(
+            lines
+                .lines()
+                .filter_map(Need::from_line)
+                .filter(Need::has_changed),
+        )
     }
 
     /// Those whose copy is still there.
@@ -102,9 +132,9 @@ impl Store {
             .iter()
             .map(|(id, copy)| format!("{copy} {id}\n"));
         let index = String::from_iter(lines);
-within_size_limit(&mut || fs::write(self.path(INDEX), &index))?;
+        within_size_limit(&mut || fs::write(self.path(INDEX), &index))?;
         for name in self.names() {
-            if is_last_build(&name) && !last_builds.iter().any(|(_, copy)| *copy == name) {
+            if is_last_build(&name) && !last_builds.iter().any(|(_, copy)| name.starts_with(copy)) {
                 fs::remove_file(self.path(&name))?;
             }
         }
@@ -115,7 +145,7 @@ within_size_limit(&mut || fs::write(self.path(INDEX), &index))?;
         let mut copies = Vec::new();
         for file in fs::read_dir(&self.folder)?.flatten() {
             let name = file.file_name().to_string_lossy().into_owned();
-            if name.rsplit('@').next().is_some_and(is_last_build) {
+            if name.rsplit('@').next().is_some_and(is_last_build) && !name.ends_with(NEEDS) {
                 let facts = file.metadata()?;
                 copies.push((facts.modified()?, facts.len(), file.path()));
             }

@@ -36,6 +36,8 @@ pub(crate) struct Benchmark {
     pub between: Option<String>,
     /// Whether it is part of a comparison, even if only one build has it.
     pub is_compared: bool,
+    /// Whether the code lies elsewhere in its two builds, and they have only that one layout.
+    pub has_moved_code: bool,
     pub sides: [Side; 2],
     pub pairing: Pairing,
     /// Whether it is to get no more processes.
@@ -44,6 +46,7 @@ pub(crate) struct Benchmark {
     pub unrepeatable: Option<String>,
     /// Whether it takes too long to be repeated unasked.
     pub is_dear: bool,
+    /// In this process's own pass, or in pairs.
     pub spent: Duration,
     /// Of repeats whose set-up failed, for as long as it is open whose fault that is.
     refusals: Vec<Failure>,
@@ -56,6 +59,10 @@ pub(crate) struct Side {
     pub first: Option<Measured>,
     /// Numbered from 1 in a run, and by their pairs in a comparison.
     pub further: Vec<Samples>,
+    /// Of processes that ran only to take a further stretch.
+    pub stretches: Vec<Samples>,
+    /// Its instructions, once a process has been started to count them.
+    pub counted: Option<Samples>,
     pub notes: Vec<Warning>,
 }
 
@@ -102,6 +109,11 @@ impl Benchmark {
     pub fn is_sound(&self) -> bool {
         let own = &self.sides[NEW];
         own.first.is_some() && own.notes.is_empty() && self.unrepeatable.is_none()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        let mut notes = self.sides.iter().flat_map(|side| &side.notes);
+        notes.any(|note| note.kind.is_gap())
     }
 
     /// The longest that a first run took.

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
@@ -72,13 +71,6 @@ impl Build {
         let all = arguments.measuring.iter().chain(&arguments.selecting);
         self.arguments = all.map(OsString::from).collect();
         self
-    }
-
-    /// Tells its file from any other.
-    pub(crate) fn digest(&self) -> std::io::Result<String> {
-        let mut hasher = DefaultHasher::new();
-        hasher.write(&std::fs::read(&self.executable)?);
-        Ok(format!("{:016x}", hasher.finish()))
     }
 
     /// This program, started just as it was, since its `main` may go by the arguments.

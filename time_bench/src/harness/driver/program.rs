@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use super::build::Build;
 use super::failure::{Failure, FailureKind, Reached, Stop, TWINS};
 use super::process::{Answer, Patience, Process};
-use crate::model::Error;
+use crate::model::{Error, Samples};
 use crate::run::protocol::{Measured, Method, Request};
 use crate::stats::random::Random;
+use crate::sys::addresses::FixedAddresses;
 
 /// Offsets beyond a page change with every process anyway.
 const MAX_PADDING: usize = 4096;
@@ -18,6 +19,10 @@ const LEAST_LISTING_TIMEOUT: Duration = Duration::from_secs(30);
 /// Once that set-up has been timed, it gets this long, plus so many times as long as it took.
 const LEAST_START_UP_TIMEOUT: Duration = Duration::from_secs(10);
 const START_UP_FACTOR: u32 = 10;
+
+/// Counts do not depend on what earlier benchmarks left in the heap, as each gets a fresh process.
+/// But a program that takes longer than this to start goes through them all in one.
+const DEAR_START_UP: Duration = Duration::from_millis(250);
 
 pub(crate) struct Program {
     pub build: Build,
@@ -161,6 +166,27 @@ impl Program {
             self.crashes.push((id, failure));
         }
         Ok(())
+    }
+
+    /// Steps through one benchmark, and then profiles its time for `duration`, unless that is zero.
+    pub fn inspect(
+        &mut self,
+        id: &str,
+        duration: Duration,
+        timeout: Option<Duration>,
+    ) -> Result<Samples, Stop> {
+        self.keeps_processes = self.start_up > DEAR_START_UP;
+        let _fixed = FixedAddresses::for_children();
+        let launch = Launch {
+            // No process that has been timed is to go on to this.
+            number: usize::MAX,
+            layout: None,
+            // What a benchmark prints as it is counted, it has printed as it was timed.
+            is_muted: duration.is_zero(),
+        };
+        Ok(self
+            .run(id, &Method::Inspected(duration), launch, timeout)?
+            .samples)
     }
 
     /// Runs a benchmark that takes no turns.

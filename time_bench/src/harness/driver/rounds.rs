@@ -17,6 +17,8 @@ use crate::schedule::Limits;
 const LEAST_WAIT: Duration = Duration::from_secs(2);
 const WAIT_FACTOR: u32 = 3;
 
+const COUNTING_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// What has finished is saved before each benchmark first runs, and this often after that.
 const BETWEEN_SAVES: Duration = Duration::from_secs(2);
 
@@ -44,7 +46,11 @@ pub(crate) enum Work {
     Alone(usize, Limits),
     /// A process of each side, one after the other.
     Both(Limits),
+    /// The same, for their stretches alone.
+    Stretches(Limits),
     InTurns(Vec<SharedRun>),
+    /// A process of each side, which steps through its operations.
+    Count,
 }
 
 #[derive(Default)]
@@ -109,15 +115,17 @@ impl Driver {
         }
         let began = Instant::now();
         match &step.work {
-            Work::Alone(side, limits) => self.alone(place, *side, limits, launch)?,
-            Work::Both(limits) => {
+            Work::Alone(side, _) => self.alone(*side, step)?,
+            Work::Both(_) | Work::Stretches(_) | Work::Count => {
                 for side in [launch.number % 2, 1 - launch.number % 2] {
-                    self.alone(place, side, limits, launch)?;
+                    self.alone(side, step)?;
                 }
             }
             Work::InTurns(shared) => self.in_turns(place, shared, launch)?,
         }
-        self.benchmarks[place].spent += began.elapsed();
+        if matches!(step.work, Work::Both(_) | Work::InTurns(_)) {
+            self.benchmarks[place].spent += began.elapsed();
+        }
         self.note_crashes();
         Ok(())
     }
@@ -126,13 +134,8 @@ impl Driver {
         (self.timeout.or(benchmark.usual_timeout())).or(self.first_timeout)
     }
 
-    fn alone(
-        &mut self,
-        place: usize,
-        side: usize,
-        limits: &Limits,
-        launch: Launch,
-    ) -> Result<(), Error> {
+    fn alone(&mut self, side: usize, step: &Step) -> Result<(), Error> {
+        let (place, launch) = (step.benchmark, step.launch);
         let (target, timeout) = (
             self.benchmarks[place].target,
             self.timeout_of(&self.benchmarks[place]),
@@ -140,10 +143,23 @@ impl Driver {
         self.release_all_but(|other, its_side| (other, its_side) == (target, side))?;
         let benchmark = &mut self.benchmarks[place];
         let program = self.programs[target][side].as_mut().expect("it listed it");
+        let (Work::Alone(_, limits) | Work::Both(limits) | Work::Stretches(limits)) = &step.work
+        else {
+            // Where nothing can be counted, a verdict does without.
+            let counted = program.inspect(&benchmark.id, Duration::ZERO, Some(COUNTING_TIMEOUT));
+            benchmark.sides[side].counted = Some(match counted {
+                Err(Stop::Error(error)) => return Err(error),
+                counted => counted.unwrap_or_default(),
+            });
+            return Ok(());
+        };
         let method = Method::Alone(limits.clone());
         let is_repeat = benchmark.sides[side].first.is_some();
         match program.run(&benchmark.id, &method, launch, timeout) {
             Err(Stop::Error(error)) => return Err(error),
+            Ok(measured) if matches!(step.work, Work::Stretches(_)) => {
+                benchmark.sides[side].stretches.push(measured.samples);
+            }
             Ok(measured) if is_repeat => benchmark.keep(side, measured.samples, launch.layout),
             Ok(measured) => {
                 if !benchmark.is_compared {

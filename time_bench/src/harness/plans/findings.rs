@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use crate::analysis::analyse;
-use crate::analysis::between::{compare_runs, shared_roles};
+use crate::analysis::between::{Basis, compare_runs, shared_roles};
 use crate::analysis::concurrent::average_cost;
 use crate::harness::driver::{Benchmark, NEW, OLD, Pairing};
-use crate::model::{Cost, Design, Key, Report, Samples};
+use crate::model::{Cost, Design, Key, Report, Samples, Series};
 use crate::run::protocol::Measured;
 
 /// How many comparisons it gives.
@@ -19,19 +19,36 @@ pub(super) fn rows_of(benchmark: &Benchmark) -> usize {
     both.map_or(0, |[old, new]| old.intersection(&new).count())
 }
 
+/// What a comparison takes in. Each adds to the one before, and a plan settles them in this order.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scope {
+    Pairs,
+    Stretches,
+    Layout,
+}
+
 /// As part of a report with `rows` comparisons.
-pub(crate) fn compared(benchmark: &Benchmark, rows: usize) -> Report {
+pub(crate) fn compared(benchmark: &Benchmark, rows: usize, scope: Scope) -> Report {
+    let has_moved_code = benchmark.has_moved_code && scope == Scope::Layout;
     let design = match benchmark.pairing {
         Pairing::WholeProcesses => Design::Alternating,
         _ => Design::Turns,
     };
-    let [mut old, mut new] = [OLD, NEW].map(|side| analyse(samples_of(benchmark, side)));
+    let [mut old, mut new] = [OLD, NEW].map(|side| analyse(samples_of(benchmark, side, scope)));
     if benchmark.firsts().is_none() {
         // A side that measured nothing has no context to differ in.
         old.0.context.extend(new.0.context.clone());
         new.0.context.clone_from(&old.0.context);
     }
-    let mut report = compare_runs(old, new, design, rows);
+    let mut report = compare_runs(
+        old,
+        new,
+        Basis {
+            design,
+            rows,
+            has_moved_code,
+        },
+    );
     show_unsliced_costs(benchmark, &mut report);
     for comparison in &mut report.0.comparisons {
         comparison.between.clone_from(&benchmark.between);
@@ -41,13 +58,32 @@ pub(crate) fn compared(benchmark: &Benchmark, rows: usize) -> Report {
 
 /// One side's pairs, after its first run. That had no partner, so its records count only for rows
 /// that no pair has.
-fn samples_of(benchmark: &Benchmark, side: usize) -> Vec<Samples> {
+fn samples_of(benchmark: &Benchmark, side: usize, scope: Scope) -> Vec<Samples> {
     let side = &benchmark.sides[side];
     let mut first =
         (side.first.as_ref()).map_or_else(|| Report::new().into(), |first| first.samples.clone());
     let paired = side.further.iter().flat_map(|samples| &samples.series);
     let paired = HashSet::<Key>::from_iter(paired.map(|series| Key::of(&series.subject)));
     for series in &mut first.series {
+        let key = Key::of(&series.subject);
+        let is_same = |other: &&Series| Key::of(&other.subject) == key;
+        for other in side
+            .stretches
+            .iter()
+            .flat_map(|own| &own.series)
+            .filter(is_same)
+        {
+            series.raw.stretches.extend_from_slice(&other.raw.stretches);
+        }
+        if scope == Scope::Pairs {
+            series.raw.stretches.clear();
+        }
+        let counted = side
+            .counted
+            .iter()
+            .flat_map(|own| &own.series)
+            .find(is_same);
+        series.given.instructions = counted.and_then(|other| other.given.instructions);
         if paired.contains(&Key::of(&series.subject)) {
             series.raw.records.clear();
             series.raw.histograms.clear();
@@ -77,9 +113,13 @@ fn show_unsliced_costs(benchmark: &Benchmark, report: &mut Report) {
                 (&mut found.baseline_cost, old),
                 (&mut found.candidate_cost, new),
             ] {
+                let whole = average_cost(&rows);
                 *cost = Cost {
-                    processes: cost.processes,
-                    ..average_cost(&rows)
+                    ns_per_op: whole.ns_per_op,
+                    tsc_per_op: whole.tsc_per_op,
+                    cycles_per_op: whole.cycles_per_op,
+                    cycles_source: whole.cycles_source,
+                    ..*cost
                 };
             }
         }

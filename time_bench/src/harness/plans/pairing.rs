@@ -1,7 +1,6 @@
 //! How two builds are to be paired, by what each did alone.
 
-use crate::analysis::slow_path::time_for_slow_path;
-use crate::harness::driver::{Benchmark, Pairing, SharedRun};
+use crate::harness::driver::{Benchmark, NEW, OLD, Pairing, Programs, SharedRun};
 use crate::model::{Key, Record, Samples, Series};
 use crate::run::protocol::Measured;
 use crate::stats::median;
@@ -36,6 +35,12 @@ pub(super) fn obstacle(firsts: [&Measured; 2]) -> Option<&'static str> {
     }
 }
 
+/// How many layouts both builds have, if they have any.
+pub(super) fn layouts_of(programs: &Programs) -> Option<usize> {
+    let count = |side: usize| Some(programs[side].as_ref()?.build.layouts.as_ref()?.count());
+    Some(count(OLD)?.min(count(NEW)?))
+}
+
 pub(super) fn label_of(series: &Series) -> String {
     Key::of(&series.subject).run().label()
 }
@@ -52,7 +57,7 @@ pub(super) fn shared_runs([old, new]: [&Measured; 2], pairing: Pairing) -> Vec<S
     for label in shared_labels(old, new) {
         runs.push(SharedRun {
             label: label.clone(),
-            side_ns: side_ns(old, label).max(side_ns(new, label)),
+            side_ns: side_ns(old).max(side_ns(new)),
             is_sliced: pairing == Pairing::Slices
                 && can_be_sliced(old, label)
                 && can_be_sliced(new, label),
@@ -65,11 +70,10 @@ fn series_of<'a>(samples: &'a Samples, label: &str) -> impl Iterator<Item = &'a 
     (samples.series.iter()).filter(move |series| label_of(series) == label)
 }
 
-fn side_ns(first: &Measured, label: &str) -> f64 {
+fn side_ns(first: &Measured) -> f64 {
     // Set-up that is dear is worth more samples.
     let worth_ns = first.set_up().as_nanos() as f64 / (8 * first.runs.len().max(1)) as f64;
-    let slow_paths_ns = series_of(&first.samples, label).filter_map(time_for_slow_path);
-    slow_paths_ns.fold(worth_ns.max(SIDE_NS), f64::max)
+    worth_ns.max(SIDE_NS)
 }
 
 /// Whether the run's samples are long enough to gain from slices, and can bear them: they compute
@@ -115,13 +119,11 @@ pub(super) fn is_spoiled_by_slices(benchmark: &Benchmark) -> bool {
     false
 }
 
-/// Whether a shorter run would do as well: none of its settings, or a slow path, asks for more.
+/// Whether a shorter run would do as well: none of its settings asks for more.
 pub(super) fn can_be_brief(first: &Measured) -> bool {
     !first.samples.series.iter().any(|series| {
         let settings = &series.subject.settings;
-        settings.contains_key("time")
-            || settings.contains_key("samples")
-            || time_for_slow_path(series).is_some()
+        settings.contains_key("time") || settings.contains_key("samples")
     })
 }
 
@@ -130,25 +132,14 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::analysis::synthetic::{records, report, row};
-
-    fn first(slow_samples: usize, set_up_ms: u64) -> Measured {
-        let mut records = records(1400, 20.0);
-        for record in &mut records[..slow_samples] {
-            record.ns += 3e6;
-        }
-        Measured {
-            samples: report(vec![row(records)]).into(),
-            took: Duration::from_millis(set_up_ms),
-            ..Measured::default()
-        }
-    }
 
     #[test]
-    fn rare_slow_paths_and_dear_set_up_get_longer_processes() {
-        let side_ms = |(slow, set_up_ms)| side_ns(&first(slow, set_up_ms), "work") / 1e6;
-        let found = [(0, 1), (10, 1), (1, 1), (0, 800)].map(side_ms);
-        assert_eq!(found, [2.8, 20.0, 50.0, 100.0]);
+    fn dear_set_up_gets_longer_processes() {
+        let first = |ms| Measured {
+            took: Duration::from_millis(ms),
+            ..Measured::default()
+        };
+        assert_eq!([1, 800].map(|ms| side_ns(&first(ms)) / 1e6), [2.8, 100.0]);
     }
 
     #[cfg(not(feature = "internal-portable"))]

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::findings::{compared, rows_of};
-use super::pairing::{self, label_of};
+use super::findings::{Scope, compared, rows_of};
+use super::long_run::LongRun;
+use super::pairing::{self, label_of, layouts_of};
 use crate::analysis::between::joined;
 use crate::analysis::gate::Gate;
 use crate::harness::driver::{Benchmark, Launch, NEW, OLD, Pairing, Plan, Programs, Step, Work};
@@ -23,11 +24,7 @@ const SPARE_TIME: Duration = Duration::from_millis(150);
 /// More would only repeat the layouts that there are.
 const PAIRS_A_LAYOUT: usize = 4;
 /// The closer in time the two whole processes of a pair run, the better.
-const BRIEF: Limits = Limits {
-    time_ns: Some(4e6),
-    warm_up_ns: Some(400e3),
-    ..Limits::IMPATIENT
-};
+const BRIEF_NS: f64 = 4e6;
 
 /// How much measuring a comparison gets.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,6 +50,8 @@ pub(crate) struct Pairs {
     /// The benchmarks that are getting their first look. Those that share processes go together.
     group: Range<usize>,
     has_shared_time: bool,
+    /// Once no more pairs are wanted.
+    long_run: Option<LongRun>,
 }
 
 #[derive(Default)]
@@ -83,12 +82,6 @@ fn runs_of(benchmark: &Benchmark) -> u32 {
     HashSet::<String>::from_iter(labels).len().max(1) as u32
 }
 
-/// How many layouts both builds have, if they have any.
-fn layouts_of(programs: &Programs) -> Option<usize> {
-    let count = |side: usize| Some(programs[side].as_ref()?.build.layouts.as_ref()?.count());
-    Some(count(OLD)?.min(count(NEW)?))
-}
-
 impl Pairs {
     pub fn new(effort: Effort, preface: Report, benchmarks: usize) -> Self {
         Self {
@@ -97,6 +90,7 @@ impl Pairs {
             states: Vec::from_iter((0..benchmarks).map(|_| State::default())),
             group: 0..0,
             has_shared_time: false,
+            long_run: None,
         }
     }
 
@@ -121,7 +115,13 @@ impl Pairs {
             round.extend(self.group.clone().filter(listed).map(|benchmark| Step {
                 benchmark,
                 launch: Launch::default(),
-                work: Work::Alone(side, Limits::IMPATIENT),
+                work: Work::Alone(
+                    side,
+                    Limits {
+                        stretch_factor: Some(1.0),
+                        ..Limits::SAMPLES_ONLY
+                    },
+                ),
             }));
         }
         round
@@ -180,7 +180,7 @@ impl Pairs {
         }
         let (mut all, mut open) = (HashSet::new(), HashSet::new());
         state.is_suspect = false;
-        for comparison in compared(benchmark, rows).comparisons() {
+        for comparison in compared(benchmark, rows, Scope::Pairs).comparisons() {
             let label = Key::of_comparison(comparison).run().label();
             if !state.settled.contains(&label) && !is_settled(comparison, threshold) {
                 state.is_suspect |= is_suspect(comparison, threshold, rows);
@@ -227,9 +227,13 @@ impl Pairs {
             shared.retain(|run| !self.states[place].settled.contains(&run.label));
             Work::InTurns(shared)
         } else if self.effort.pairs.is_none() && firsts.into_iter().all(pairing::can_be_brief) {
-            Work::Both(BRIEF)
+            Work::Both(Limits {
+                time_ns: Some(BRIEF_NS),
+                warm_up_ns: Some(BRIEF_NS / 10.0),
+                ..Limits::SAMPLES_ONLY
+            })
         } else {
-            Work::Both(Limits::IMPATIENT)
+            Work::Both(Limits::SAMPLES_ONLY)
         };
         let layouts = layouts_of(&programs[benchmark.target]);
         Some(Step {
@@ -285,20 +289,30 @@ impl Pairs {
 
 impl Plan for Pairs {
     fn next_round(&mut self, benchmarks: &mut [Benchmark], programs: &[Programs]) -> Vec<Step> {
-        if !self.has_shared_time {
-            let round = self.first_looks(benchmarks, programs);
-            if !round.is_empty() || self.effort.pairs.is_some() {
-                return round;
-            }
+        let mut round = Vec::new();
+        if self.long_run.is_none() && !self.has_shared_time {
+            round = self.first_looks(benchmarks, programs);
         }
-        self.further_looks(benchmarks, programs)
+        if self.long_run.is_none() && round.is_empty() && self.effort.pairs.is_none() {
+            round = self.further_looks(benchmarks, programs);
+        }
+        if round.is_empty() {
+            let (effort, rows) = (&self.effort, self.rows(benchmarks));
+            let budget = effort.budget.or(effort.suspect_budget);
+            let begin = || LongRun::new(benchmarks, budget, effort.gate.threshold, rows);
+            round = self
+                .long_run
+                .get_or_insert_with(begin)
+                .next_round(benchmarks, programs);
+        }
+        round
     }
 
     fn report(&self, benchmarks: &[Benchmark]) -> Report {
         let (rows, mut parts) = (self.rows(benchmarks), vec![self.preface.clone()]);
         // Half of its first runs would read as a benchmark that one build lacks.
         for benchmark in benchmarks.iter().filter(|one| one.has_been_tried()) {
-            let mut own = compared(benchmark, rows);
+            let mut own = compared(benchmark, rows, Scope::Layout);
             own.0.prefix_names(&benchmark.prefix);
             parts.push(own);
         }

@@ -5,7 +5,6 @@
 
 use std::time::{Duration, Instant};
 
-use crate::analysis::slow_path::time_for_slow_path;
 use crate::analysis::{analyse, calm_of};
 use crate::harness::driver::{Benchmark, Launch, NEW, Plan, Programs, Step, Work};
 use crate::model::{Kind, Report, Samples, Series, Shards};
@@ -168,14 +167,12 @@ impl Wanted {
         let is_contended = |one: &Series| one.subject.cpus.is_some() && one.subject.arm.is_some();
         let time_ns = SAMPLING_NS
             .max(most(&|one| is_contended(one).then_some(CONCURRENT_ARMS_NS)))
-            .max(most(&time_for_slow_path))
             .max(sampled_ns / 20.0);
-        // What the first process needed beyond its planned warm-up, the others will too.
-        let warm_up_ns = most(&|one| Some(one.raw.warm_up_ns? as f64));
-        let settling_ns = match warm_up_ns - 6e6_f64.max(sampled_ns / 4.0) {
-            ..=0.0 => 0.0,
-            more_ns => more_ns + 4e6,
-        };
+        // What the first process needed to settle, the others will too.
+        let arms = first.runs.iter().flat_map(|run| &run.arms);
+        let settling_ns = arms.fold(0.0, |most, (_, arm)| {
+            (arm.filling_ns + arm.settling_ns).max(most)
+        });
 
         let set_up = (start_up + first.set_up()).as_secs_f64() / first.runs.len().max(1) as f64;
         let each = set_up + 6.0 * sample_ns / 1e9;
@@ -189,7 +186,7 @@ impl Wanted {
             limits: Limits {
                 time_ns: Some(time_ns),
                 warm_up_ns: Some(WARM_UP_NS + settling_ns),
-                ..Limits::IMPATIENT
+                ..Limits::SAMPLES_ONLY
             },
         })
     }
