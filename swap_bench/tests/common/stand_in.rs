@@ -65,22 +65,38 @@ fn build() -> PathBuf {
     let staging = super::scratch();
     let folder = staging.path().with_file_name(name);
     if !folder.exists() {
-        let status = compiler()
-            .args(["-shared", "-fPIC", "-pthread"])
-            .args(["-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"])
-            .args(
-                files
-                    .iter()
-                    .filter(|file| file.extension().is_some_and(|end| end == "cpp")),
-            )
-            .arg("-o")
-            .arg(staging.path().join("libcuda.so.1"))
-            .status()
-            .expect("these tests need a C++ compiler");
-        assert!(status.success());
+        files.retain(|file| file.extension().is_some_and(|end| end == "cpp"));
+        compile(&files, &staging.path().join("libcuda.so.1"));
         std::os::unix::fs::symlink("libcuda.so.1", staging.path().join("libcuda.so")).unwrap();
         // Another test process may have won the race, with the same library.
         assert!(fs::rename(staging.path(), &folder).is_ok() || folder.exists());
     }
     folder
+}
+
+/// Compiles the sources side by side, since every test is waiting for them.
+fn compile(sources: &[PathBuf], library: &Path) {
+    let compiler = || {
+        let mut command = compiler();
+        command.args(["-fPIC", "-pthread"]);
+        command.args(["-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"]);
+        command
+    };
+    let folder = super::scratch();
+    let mut link = compiler();
+    let mut jobs = Vec::new();
+    for source in sources {
+        let name = source.file_name().unwrap();
+        let object = folder.path().join(name).with_extension("o");
+        link.arg(&object);
+        let job = compiler()
+            .args(["-c", "-o"])
+            .args([&object, source])
+            .spawn();
+        jobs.push(job.expect("these tests need a C++ compiler"));
+    }
+    let statuses = Vec::from_iter(jobs.iter_mut().map(|job| job.wait().unwrap()));
+    assert!(statuses.iter().all(|status| status.success()));
+    let linked = link.args(["-shared", "-o"]).arg(library).status();
+    assert!(linked.unwrap().success());
 }
