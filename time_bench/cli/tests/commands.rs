@@ -54,7 +54,10 @@ fn list_and_doctor_speak_text_and_json() {
         "basic/atomic_inc"
     );
 
-    let (text, json) = (time_bench("doctor").stdout, json("doctor --output json"));
+    // Side by side, since each watches the core for a second.
+    let text = std::thread::spawn(|| time_bench("doctor").stdout);
+    let json = json("doctor --output json");
+    let text = text.join().unwrap();
     assert!(text.lines().all(|line| line.chars().count() <= 100));
     let topics: Vec<_> = json["checks"]
         .as_array()
