@@ -48,7 +48,7 @@ fn the_flags_that_say_why_are_still_accepted() {
     for line in [
         "run basic/atomic_inc --exact --time 1ms --processes 1 --instructions",
         "run basic/atomic_inc --exact --profile-time 0.001",
-        "versus exe exe basic/atomic_inc --exact --processes 1 --explain",
+        "versus exe exe basic/atomic_inc --exact --time 1ms --processes 1 --explain",
         &format!("{profile} --output table"),
     ] {
         let ran = folder.run(line);

@@ -156,7 +156,7 @@ fn what_cannot_be_profiled_says_why() {
 #[cfg(target_arch = "x86_64")]
 fn a_regression_is_traced_to_its_function() {
     let folder = builds();
-    let ran = folder.run("versus old slower work nap --explain --save both.json");
+    let ran = folder.run("versus old slower work nap --time 1ms --explain --save both.json");
     assert_eq!(ran.code, 0, "{}", ran.stderr);
     let saved: Value =
         serde_json::from_slice(&std::fs::read(folder.path("both.json")).unwrap()).unwrap();

@@ -20,7 +20,7 @@ fn settings(suite: &mut Suite) {
             suite.bench("left_out", || black_box(1));
         });
     });
-    suite.bench("outside", || black_box(1));
+    suite.add(Bench::new("outside").samples(7), |bench| bench.run(work));
 }
 
 fn parts(suite: &mut Suite) {

@@ -52,7 +52,7 @@ fn a_default_run_takes_in_fresh_processes_and_its_json_is_all_that_stdout_has() 
 
 #[test]
 fn one_process_or_a_fixed_number_of_samples_means_just_that() {
-    for flags in ["--processes 1", "--samples 9"] {
+    for flags in ["--processes 1 --time 1ms", "--samples 9"] {
         let run = Run::of(&format!("prints {flags}"));
         assert!(run.processes() == 1 && !run.warns("one_process"));
         assert!(
@@ -66,7 +66,7 @@ fn one_process_or_a_fixed_number_of_samples_means_just_that() {
 #[test]
 fn what_cannot_be_repeated_is_measured_once_with_a_note() {
     for name in ["once", "dear"] {
-        let run = Run::of(name);
+        let run = Run::of(&format!("{name} --time 1ms"));
         assert!(
             run.code == Some(0) && run.processes() == 1 && run.warns("one_process"),
             "{name}"
@@ -85,7 +85,7 @@ fn a_cost_that_does_not_hold_steady_is_warned_of() {
 #[test]
 fn warm_up_can_be_a_duration() {
     let json: serde_json::Value = serde_json::from_str(
-        &Run::of("prints --processes 1 --warm-up 80ms")
+        &Run::of("prints --processes 1 --time 1ms --warm-up 80ms")
             .report
             .to_json(),
     )
@@ -95,12 +95,12 @@ fn warm_up_can_be_a_duration() {
 
 #[test]
 fn other_threads_are_named_and_pinning_them_is_not_advised() {
-    let free = Run::of("threads --processes 1");
+    let free = Run::of("threads --processes 1 --time 1ms");
     assert!(free.warns("threads_not_counted") && !free.warns("migrated"));
     let allowed = CpuSet::allowed().unwrap();
     if allowed.len() > 1 {
         let confined = Run::of(&format!(
-            "threads --processes 1 --cpus {}",
+            "threads --processes 1 --time 1ms --cpus {}",
             allowed.first(1).unwrap()
         ));
         assert!(confined.warns("threads_confined") && !free.warns("threads_confined"));
@@ -116,7 +116,7 @@ fn page_faults_are_recorded() {
 
 #[test]
 fn two_results_of_one_name_are_an_error() {
-    let run = Run::of("twin");
+    let run = Run::of("twin --time 1ms");
     assert_eq!((run.code, run.report.results().len()), (Some(1), 1));
     assert_eq!(
         run.report.results()[0].ns_per_op().unwrap().high().round(),

@@ -21,6 +21,7 @@ impl Recorder {
     /// ```
     /// let runtime = tokio::runtime::Builder::new_current_thread().build()?;
     /// time_bench::Bench::new("yield")
+    /// #   .samples(7)
     ///     .run(|rec| runtime.block_on(rec.iter_async(tokio::task::yield_now)))?;
     /// # Ok::<(), time_bench::Error>(())
     /// ```
@@ -55,6 +56,7 @@ impl Recorder {
     /// let runtime = tokio::runtime::Builder::new_current_thread().build()?;
     /// let shrink = async |text: String| text.into_boxed_str();
     /// time_bench::Bench::new("shrink")
+    /// #   .samples(7)
     ///     .run(|rec| runtime.block_on(rec.iter_async_with(|| "text".into(), shrink)))?;
     /// # Ok::<(), time_bench::Error>(())
     /// ```
@@ -80,6 +82,7 @@ impl Recorder {
     /// let runtime = tokio::runtime::Builder::new_current_thread().build()?;
     /// let sort = async |numbers: &mut Vec<u8>| numbers.sort();
     /// time_bench::Bench::new("sort")
+    /// #   .samples(7)
     ///     .run(|rec| runtime.block_on(rec.iter_async_with_ref(|| vec![5, 3, 9], sort)))?;
     /// # Ok::<(), time_bench::Error>(())
     /// ```

@@ -112,6 +112,7 @@ impl Bench {
     /// ```
     /// let mut queue = std::collections::VecDeque::from([0; 100]);
     /// let bench = time_bench::Bench::new("rotate").latency();
+    /// # let bench = bench.samples(7);
     /// let report = bench.run(|rec| rec.iter(|| queue.rotate_left(30)))?;
     /// println!("p99: {:?} ns", report.results()[0].latency_ns().unwrap().p99());
     /// # Ok::<(), time_bench::Error>(())

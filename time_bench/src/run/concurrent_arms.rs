@@ -32,6 +32,7 @@ impl Bench {
     ///
     /// let (mutex, rwlock) = (Mutex::new(7), RwLock::new(7));
     /// let report = Bench::new("read")
+    /// #   .samples(7)
     ///     .compare_concurrent(&CpuSet::allowed()?)
     ///     .arm("mutex", |rec| rec.iter(|| *mutex.lock().unwrap()))
     ///     .arm("rwlock", |rec| rec.iter(|| *rwlock.read().unwrap()))
@@ -59,6 +60,7 @@ impl Bench {
     ///     }
     /// };
     /// let report = Bench::new("store")
+    /// #   .samples(7)
     ///     .compare_concurrent_with(&CpuSet::allowed()?, |worker| {
     ///         worker.set_role(if worker.index() == 0 { "write" } else { "read" });
     ///         Ok(worker.index() == 0)

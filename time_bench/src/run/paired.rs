@@ -31,6 +31,7 @@ impl Bench {
     ///
     /// let numbers: Vec<u32> = (0..1000).collect();
     /// let report = time_bench::Bench::new("find")
+    /// #   .samples(7)
     ///     .compare()
     ///     .arm("linear", |rec| rec.iter(|| numbers.contains(black_box(&900))))
     ///     .arm("binary", |rec| rec.iter(|| numbers.binary_search(black_box(&900))))
