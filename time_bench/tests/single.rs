@@ -93,6 +93,21 @@ fn each_operation_gets_a_fresh_input() {
     assert_eq!((made.get(), used.get()), (10_000, 10_000));
 }
 
+#[test]
+fn inputs_that_are_slow_to_make_and_to_use_are_made_one_at_a_time() {
+    let slow = || spin(Duration::from_micros(200));
+    for loops in [8, 100] {
+        let bench = once("large").loops(loops);
+        let report = bench.run(|rec| rec.iter_with(slow, |()| slow())).unwrap();
+        assert_eq!(report.results()[0].records()[0].pauses(), loops - 1);
+    }
+    let arms = (Bench::new("arms").loops(8).samples(20).compare())
+        .arm("small", |rec| rec.iter_with(|| (), |()| ()))
+        .arm("large", |rec| rec.iter_with(slow, |()| slow()));
+    let report = arms.run().unwrap();
+    assert_eq!(report.results()[1].records()[0].pauses(), 7);
+}
+
 /// Sleeps are counted, so this shows what was inside the timer without asking how long it took.
 #[test]
 fn making_inputs_dropping_results_and_pausing_are_untimed() {

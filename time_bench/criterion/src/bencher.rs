@@ -171,7 +171,7 @@ impl<M: Measurement> Bencher<'_, M> {
         self.iter_batched(setup, routine, BatchSize::PerIteration);
     }
 
-    /// [`iter_batched`](Self::iter_batched), with a sample's inputs in one batch.
+    /// [`iter_batched`](Self::iter_batched), with no limit of its own on a batch.
     pub fn iter_with_large_setup<I, O, S, R>(&mut self, setup: S, routine: R)
     where
         S: FnMut() -> I,

@@ -33,8 +33,8 @@ impl Throughput {
     }
 }
 
-/// How many inputs [`iter_batched`](crate::Bencher::iter_batched) makes at a time. There are never
-/// more than 2048, or than a sample has operations.
+/// The most inputs that [`iter_batched`](crate::Bencher::iter_batched) makes at a time. It makes
+/// fewer where that keeps them in the cache, and never more than 2048.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BatchSize {
@@ -44,7 +44,7 @@ pub enum BatchSize {
     LargeInput,
     /// One, so that only one input and one result are ever alive.
     PerIteration,
-    /// A sample's inputs are made in this many batches.
+    /// A sample's inputs are made in at least this many batches.
     NumBatches(u64),
     /// Up to this many.
     NumIterations(u64),

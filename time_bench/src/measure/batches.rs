@@ -1,12 +1,12 @@
 //! Fresh inputs for a loop, made a batch at a time while the timer is off.
 
 use std::hint::black_box;
+use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::time::Instant;
 
+use super::batch_size::MAX_BATCH;
 use super::recorder::Recorder;
-
-/// Inputs alive at once. More would fall out of the cache; fewer would pause the timer more.
-pub(super) const BATCH: u64 = 2048;
 
 pub(super) struct Batches<I, R> {
     pub inputs: Vec<I>,
@@ -15,26 +15,34 @@ pub(super) struct Batches<I, R> {
     done: u64,
     /// Those of this batch that are still to be handed out singly, each for a lap.
     singles: usize,
+    /// The inputs in this batch, and what it took to make them and to drop the batch before.
+    made: u64,
+    set_up_ns: f64,
 }
 
 impl Recorder {
     pub(crate) fn limit_batch(&mut self, inputs: u64) {
-        self.batch = inputs.clamp(1, BATCH);
+        self.batch.limit = inputs.clamp(1, MAX_BATCH);
     }
 
     #[inline(always)]
     pub(super) fn batches<I, R>(&mut self) -> Batches<I, R> {
         self.frame.batches = true;
-        let capacity = self.batch.min(self.loops()) as usize;
-        let mut results = Vec::with_capacity(capacity);
-        // Touched now, so that its page faults are not timed.
-        results.spare_capacity_mut()[..capacity].fill_with(std::mem::MaybeUninit::zeroed);
         Batches {
-            inputs: Vec::with_capacity(capacity),
-            results,
+            inputs: Vec::new(),
+            results: Vec::new(),
+            made: 0,
+            set_up_ns: 0.0,
             done: 0,
             singles: 0,
         }
+    }
+
+    /// Lets the batch size learn from the span that has just closed.
+    #[inline(never)]
+    fn end_batch(&mut self, inputs: u64, set_up_ns: f64) {
+        let (timed_ns, timer_ns) = (self.meter.last_span_ns(), self.meter.timer_ns());
+        self.batch.learn(inputs, set_up_ns, timed_ns, timer_ns);
     }
 }
 
@@ -61,18 +69,23 @@ impl<I, R> Batches<I, R> {
     #[inline(always)]
     fn refill(&mut self, recorder: &mut Recorder, make_input: &mut impl FnMut() -> I) -> bool {
         let left = recorder.loops() - self.done;
-        if self.done > 0 {
-            if left == 0 || recorder.cancelled() {
-                recorder.stop(self.done);
+        let is_first = self.done == 0;
+        if !is_first {
+            let is_last = left == 0 || recorder.cancelled();
+            match is_last {
+                true => recorder.stop(self.done),
+                false => recorder.pause(),
+            }
+            recorder.end_batch(self.made, self.set_up_ns);
+            if is_last {
                 return false;
             }
-            recorder.pause();
-            self.inputs.clear();
-            self.results.clear();
         }
-        let (is_first, batch) = (self.done == 0, recorder.batch.min(left));
-        self.inputs.extend((0..batch).map(|_| make_input()));
-        self.done += batch;
+        self.made = recorder.batch.inputs().min(left);
+        self.done += self.made;
+        let began = Instant::now();
+        self.replace(make_input);
+        self.set_up_ns = began.elapsed().as_nanos() as f64;
         if recorder.wants_latency() {
             self.inputs.reverse();
             self.singles = self.inputs.len();
@@ -83,5 +96,15 @@ impl<I, R> Batches<I, R> {
             false => recorder.resume(),
         }
         true
+    }
+
+    fn replace(&mut self, make_input: &mut impl FnMut() -> I) {
+        let count = self.made as usize;
+        self.inputs.clear();
+        self.results.clear();
+        self.results.reserve(count);
+        // Touched now, so that its page faults are not timed.
+        self.results.spare_capacity_mut()[..count].fill_with(MaybeUninit::zeroed);
+        self.inputs.extend((0..count).map(|_| make_input()));
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::barrier::Barrier;
+use super::batch_size::BatchSize;
 use super::inspect::Watcher;
 use super::iter;
 use super::laps::Laps;
@@ -47,7 +48,7 @@ impl Recorder {
             state: State::Paused,
             loops: 0,
             chunk: barrier.is_none().then_some(iter::MAX_CHUNK),
-            batch: super::batches::BATCH,
+            batch: BatchSize::new(barrier.is_some()),
             step: instruments.step,
             barrier,
             worker: worker.unwrap_or_default(),
@@ -182,7 +183,7 @@ impl Recorder {
         // Some cores run an empty loop twice a cycle, but not one that also stores a result.
         let cycle_ns = median(self.probes.iter().map(|probe| probe.cycle_ns)).unwrap_or_default();
         Conditions {
-            timer_ns: (self.meter.empty_ticks * clock.ns_per_tick).max(clock.step_ns()),
+            timer_ns: self.meter.timer_ns(),
             floor_ns: cycle_ns.max(empty_ticks * clock.ns_per_tick / EMPTY_LOOPS as f64),
             add_cycles: self.add_cycles(),
             is_unpinned: crate::sys::affinity::is_pretended(),

@@ -171,6 +171,16 @@ impl Meter {
         Ok(())
     }
 
+    /// The cost of an empty span, or one step of the clock if that is more.
+    pub fn timer_ns(&self) -> f64 {
+        (self.empty_ticks * self.clock.ns_per_tick).max(self.clock.step_ns())
+    }
+
+    /// With the timer's own cost.
+    pub fn last_span_ns(&self) -> f64 {
+        self.span.ticks as f64 * self.clock.ns_per_tick
+    }
+
     /// Whether a sleep in a span would show, so that it is not taken for cycles.
     pub fn sees_sleep(&self) -> bool {
         COUNTS_SWITCHES || self.cpu_clock_is_fine

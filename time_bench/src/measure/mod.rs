@@ -1,6 +1,7 @@
 //! Taking samples: the stopwatch, and the samplers that call loop functions with it.
 
 mod barrier;
+mod batch_size;
 mod batches;
 mod calling;
 mod collector;

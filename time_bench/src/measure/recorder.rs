@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::barrier::Barrier;
+use super::batch_size::BatchSize;
 use super::inspect::Watcher;
 use super::laps::Laps;
 use super::meetings::{Agreement, Point};
@@ -62,8 +63,8 @@ pub struct Recorder {
     /// Operations that `iter` does between two looks at `cancelled`. Until a worker knows how long
     /// they take it is `None`, and they double from one.
     pub(super) chunk: Option<u64>,
-    /// The most inputs that `iter_with` and its like keep alive.
-    pub(super) batch: u64,
+    /// How many inputs `iter_with` and its like keep alive.
+    pub(super) batch: BatchSize,
     pub(super) step: u64,
     pub(super) barrier: Option<Arc<Barrier>>,
     pub(super) worker: usize,

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use super::batch_size::BatchSize;
 use super::collector::{Collector, Harvest};
 use super::recorder::Recorder;
 use super::sampler::{Sampler, Timing, Turn};
@@ -13,6 +14,8 @@ pub(crate) type LoopFunction<'a> = dyn FnMut(&mut Recorder) -> LoopResult + 'a;
 pub(crate) struct ThisThread<'a> {
     /// Arms share one, as a set of counters for each would not fit the PMU.
     recorder: &'a RefCell<Recorder>,
+    /// Each arm has inputs of its own, so it lends the recorder this for its turn.
+    batch: BatchSize,
     function: &'a mut LoopFunction<'a>,
     arm: Option<String>,
     collector: Collector,
@@ -26,6 +29,7 @@ impl<'a> ThisThread<'a> {
     ) -> Self {
         Self {
             recorder,
+            batch: BatchSize::new(false),
             function,
             arm: template.subject.arm.clone(),
             collector: Collector::new(template),
@@ -40,7 +44,9 @@ impl<'a> ThisThread<'a> {
 impl Sampler for ThisThread<'_> {
     fn take(&mut self, turn: Turn) -> Result<Timing, Error> {
         let recorder = &mut self.recorder.borrow_mut();
+        recorder.batch = self.batch;
         let taken = turn.run(&mut |call| self.collector.call(call, recorder, self.function));
+        self.batch = recorder.batch;
         let on_cpu = taken.map_err(|error| error.at(format_args!("CPU {}", current_cpu())));
         on_cpu.map_err(|error| error.in_arm(self.arm.as_deref()))
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::operations;
 use super::sites::SiteTree;
 use super::watcher::{WHOLE, Watcher};
+use crate::measure::batch_size::MAX_BATCH;
 use crate::measure::{LoopFunction, Recorder};
 use crate::model::{Error, Estimate, Site};
 use crate::stats::median;
@@ -57,8 +58,11 @@ pub(crate) fn count_instructions(
     }
     // The stepper finds a span by its readings of the counter, however unsteady that is.
     let was_counter = std::mem::replace(&mut pass.recorder.meter.clock.is_counter, true);
+    // A size that was found by timing could differ in the next run, and the count with it.
+    let batch = std::mem::replace(&mut pass.recorder.batch.size, MAX_BATCH);
     let outcome = pass.run(max_loops.unwrap_or(u64::MAX).min(MAX_LOOPS));
     pass.recorder.meter.clock.is_counter = was_counter;
+    pass.recorder.batch.size = batch;
     match outcome {
         Ok(()) => Ok(Ok(pass.finish())),
         Err(Stop::Obstacle(obstacle)) => Ok(Err(obstacle)),
