@@ -46,6 +46,7 @@ pub(super) fn about_run(rows: &[&Row]) -> Vec<Warning> {
         let part = part(row);
         let own = [
             work(row, conditions),
+            cold_start(row, conditions),
             unevenness(row, &spoiled),
             variation(row, conditions, rows),
             drift(row),
@@ -160,6 +161,31 @@ fn work(row: &Row, conditions: &Conditions) -> Option<Doubt> {
     } else {
         None
     }
+}
+
+/// Whether the untimed set-up leaves the core cold, for a stretch too short to make up for that.
+fn cold_start(row: &Row, conditions: &Conditions) -> Option<Doubt> {
+    /// Waking up and filling the nearest caches again takes some microseconds.
+    const WARMED_NS: f64 = 100e3;
+    /// In this time a set-up can go through more memory than a core's own caches hold.
+    const EVICTING_NS: f64 = 1e6;
+    let stretch_ns = median(row.records().iter().map(|r| r.ns / (r.pauses + 1) as f64))?;
+    if row.phase().is_some() || stretch_ns > WARMED_NS {
+        return None;
+    }
+    let (kind, cause) = match conditions.set_up_ns? {
+        _ if conditions.set_up_sleeps => (Kind::Slept, "the thread sleeps in the untimed set-up"),
+        EVICTING_NS.. => (
+            Kind::TooShort,
+            "the untimed set-up is long enough to empty the caches",
+        ),
+        _ => return None,
+    };
+    let message = format!(
+        "{cause}, so the short operation after it starts cold, and may read several times too \
+         high; do the slow part once, before the loop"
+    );
+    Some((kind, message))
 }
 
 /// Whether the calls did the same thing.
@@ -443,6 +469,24 @@ mod tests {
             ["fewer_ops"]
         );
         assert_eq!(kinds(10.0, 1, |r| r.pauses = 999), ["too_short"]);
+    }
+
+    #[test]
+    fn a_set_up_that_leaves_a_short_operation_cold_is_named() {
+        let said = |set_up_ns, set_up_sleeps, ns_per_op| {
+            let conditions = Conditions {
+                set_up_ns: Some(set_up_ns),
+                set_up_sleeps,
+                ..calm()
+            };
+            let warnings = warnings_of(&[row(records(9, ns_per_op))], &conditions);
+            String::from_iter(warnings.iter().map(Warning::to_string))
+        };
+        let (slept, evicted) = (said(5e6, true, 2.0), said(5e6, false, 2.0));
+        assert!(slept.contains("sleeps in the untimed set-up") && slept.ends_with("[slept]"));
+        assert!(evicted.contains("empty the caches") && evicted.ends_with("[too_short]"));
+        assert_eq!(said(5e3, false, 2.0), "");
+        assert_eq!(said(1e8, true, 5000.0), "");
     }
 
     #[test]

@@ -3,6 +3,8 @@
 //! What an input holds on the heap cannot be seen, but the time that it takes to make can. The
 //! size only ever grows, so it settles during warm-up and does not follow the loop count.
 
+use super::refills::Refills;
+
 pub(super) const MAX_BATCH: u64 = 2048;
 
 /// A pause adds about half an empty span to the next one, which is little beside this many.
@@ -17,6 +19,7 @@ pub(super) struct BatchSize {
     pub size: u64,
     /// What criterion's `BatchSize` allows.
     pub limit: u64,
+    pub refills: Refills,
 }
 
 impl BatchSize {
@@ -25,6 +28,7 @@ impl BatchSize {
         Self {
             size: if is_worker { MAX_BATCH } else { 1 },
             limit: MAX_BATCH,
+            refills: Refills::default(),
         }
     }
 

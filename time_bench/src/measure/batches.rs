@@ -3,7 +3,6 @@
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::time::Instant;
 
 use super::batch_size::MAX_BATCH;
 use super::recorder::Recorder;
@@ -83,9 +82,9 @@ impl<I, R> Batches<I, R> {
         }
         self.made = recorder.batch.inputs().min(left);
         self.done += self.made;
-        let began = Instant::now();
+        let begun = recorder.batch.refills.begin();
         self.replace(make_input);
-        self.set_up_ns = began.elapsed().as_nanos() as f64;
+        self.set_up_ns = recorder.batch.refills.end(begun);
         if recorder.wants_latency() {
             self.inputs.reverse();
             self.singles = self.inputs.len();

@@ -186,6 +186,8 @@ impl Recorder {
             timer_ns: self.meter.timer_ns(),
             floor_ns: cycle_ns.max(empty_ticks * clock.ns_per_tick / EMPTY_LOOPS as f64),
             add_cycles: self.add_cycles(),
+            set_up_ns: self.batch.refills.quickest_ns,
+            set_up_sleeps: self.batch.refills.all_slept,
             is_unpinned: crate::sys::affinity::is_pretended(),
             opened_events: self.meter.counters.names.clone(),
             unavailable_events: self.meter.counters.unavailable.clone(),

@@ -16,6 +16,7 @@ mod meter;
 mod overlap;
 mod readings;
 mod recorder;
+mod refills;
 mod sampler;
 mod team;
 mod this_thread;

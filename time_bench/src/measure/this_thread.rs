@@ -37,6 +37,7 @@ impl<'a> ThisThread<'a> {
     }
 
     pub fn finish(self) -> Harvest {
+        self.recorder.borrow_mut().batch = self.batch;
         self.collector.finish(&self.recorder.borrow())
     }
 }

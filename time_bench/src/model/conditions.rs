@@ -13,6 +13,11 @@ encoded! {
         pub timer_ns: f64,
         /// What an operation of an empty loop costs.
         pub floor_ns: f64,
+        /// The least that making a batch of inputs took, and whether the thread slept in each.
+        #[encoded(sparse)]
+        pub set_up_ns: Option<f64>,
+        #[encoded(sparse)]
+        pub set_up_sleeps: bool,
         /// Cycles that an add took beside the samples: 1 on an undisturbed core.
         pub add_cycles: Option<f64>,
         /// Whether the process has a thread that is kept to one CPU of several.
