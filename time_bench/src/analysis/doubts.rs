@@ -134,6 +134,7 @@ fn work(row: &Row, conditions: &Conditions) -> Option<Doubt> {
     let is_whole = row.subject.phase.is_none();
     let ns = row.figures.ns_per_op.map_or(0.0, |ns| ns.median);
     let stretch_ns = typical(|r| r.ns / (r.pauses + 1) as f64)?;
+    let stretch_ops = typical(|r| r.ops as f64 / (r.pauses + 1) as f64)?;
     let own_clock = row.raw.records[0].wall_ns.is_some();
 
     if is_whole && missing > 0.0 {
@@ -143,7 +144,7 @@ fn work(row: &Row, conditions: &Conditions) -> Option<Doubt> {
              loop rec.loops() times, or set Bench::loops"
         );
         Some((Kind::FewerOps, message))
-    } else if is_whole && ns < IMPOSSIBLE_NS && ops >= 1000.0 {
+    } else if is_whole && ns < IMPOSSIBLE_NS && stretch_ops >= 1000.0 {
         let message = "the loop takes no time, so the compiler has removed the work; pass its \
             inputs and its result through std::hint::black_box";
         Some((Kind::OptimisedAway, message.into()))
@@ -469,6 +470,7 @@ mod tests {
             ["fewer_ops"]
         );
         assert_eq!(kinds(10.0, 1, |r| r.pauses = 999), ["too_short"]);
+        assert_eq!(kinds(0.0, 1, |r| r.pauses = 999), ["too_short"]);
     }
 
     #[test]
