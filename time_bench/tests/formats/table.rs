@@ -249,3 +249,34 @@ fn a_p99_that_is_not_the_candidates_own_is_explained() {
     assert!(table(300.0).contains("400.0 ns") && table(300.0).contains(note));
     assert!(!table(400.0).contains(note));
 }
+
+#[test]
+fn the_closing_sentence_keeps_the_doubt() {
+    let sentence = |of_arms: bool, verdict: &str, [low, median, high]: [f64; 3]| {
+        let comparison = json!({
+            "name": "hash", "baseline": "a", "candidate": "b", "verdict": verdict,
+            "change": { "median": median, "low": low, "high": high, "mean": median },
+            "enough_data": true, "design": "turns", "of_arms": of_arms,
+        });
+        let report = report_with(vec![], json!({ "comparisons": [comparison] }));
+        line(&report.to_string(), "hash: ")
+    };
+    for of_arms in [true, false] {
+        assert_eq!(
+            sentence(of_arms, "slower", [2.62, 8.65, 24.7]),
+            "hash: a is 3.62 to 25.70 times as fast as b."
+        );
+    }
+    assert_eq!(
+        sentence(true, "faster", [-0.09, -0.05, -0.01]),
+        "hash: b takes 1.00% to 9.00% less time than a."
+    );
+    assert_eq!(
+        sentence(true, "faster", [-0.201, -0.2, -0.199]),
+        "hash: b takes 20.0% less time than a."
+    );
+    assert_eq!(
+        sentence(true, "faster", [-1.0, -0.9, -0.5]),
+        "hash: b is at least 2.00 times as fast as a."
+    );
+}

@@ -13,9 +13,12 @@ pub(super) fn lines(report: &Report, marks: &Marks) -> Vec<String> {
     let has_sides = report.results().iter().any(|row| row.side().is_some());
     let (of_arms, of_runs): (Vec<_>, Vec<_>) =
         (report.comparisons().iter()).partition(|c| c.of_arms || c.design.is_none() && !has_sides);
+    // A count of verdicts would pass over these.
+    let vague = of_runs.iter().copied().filter(|c| is_of_unknown_size(c));
     lines.extend(
         of_arms
             .into_iter()
+            .chain(vague)
             .filter(|c| c.phase().is_none())
             .map(|comparison| who_won(comparison, report)),
     );
@@ -86,24 +89,46 @@ fn some_of<const N: usize>(counts: [(usize, &str); N]) -> String {
         .collect()
 }
 
+/// The candidate's cost over the baseline's: the interval's low end, the estimate, and the high end.
+fn ratios(comparison: &Comparison) -> [f64; 3] {
+    let changes = comparison.change.map(|by| [by.low, by.median, by.high]);
+    changes.unwrap_or_default().map(|by| (1.0 + by).max(0.0))
+}
+
+/// Whether there is a verdict, and the size of the change is still wide open.
+fn is_of_unknown_size(comparison: &Comparison) -> bool {
+    let [low, _, high] = ratios(comparison);
+    matches!(comparison.verdict, Verdict::Slower | Verdict::Faster) && high > 1.5 * low
+}
+
+/// One figure only where the interval is narrow beside the lead, and else the interval's ends.
+fn beats([least, ratio, most]: [f64; 3]) -> String {
+    let amount = |show: fn(f64) -> String| match most - least {
+        f64::INFINITY => format!("at least {}", show(least)),
+        width if width <= 0.1 * (ratio - 1.0) => show(ratio),
+        _ => format!("{} to {}", show(least), show(most)),
+    };
+    match ratio {
+        1.5.. => format!("is {} times as fast as", amount(|by| format!("{by:.2}"))),
+        _ => {
+            let saved = amount(|by| change(1.0 - 1.0 / by).replace('+', ""));
+            format!("takes {saved} less time than")
+        }
+    }
+}
+
 fn who_won(comparison: &Comparison, report: &Report) -> String {
     let (first, second) = (comparison.baseline(), comparison.candidate());
-    let ratio = comparison.change.map_or(1.0, |by| 1.0 + by.median);
-    let beats = |winner: &str, loser: &str, ratio: f64| {
-        let per = comparison
-            .per()
-            .map_or(String::new(), |unit| format!(" per {unit}"));
-        match ratio {
-            1.5.. => format!("{winner} is {ratio:.2} times as fast as {loser}{per}"),
-            _ => format!(
-                "{winner} takes {} less time than {loser}{per}",
-                &change(1.0 - 1.0 / ratio)[1..]
-            ),
-        }
-    };
+    let [low, median, high] = ratios(comparison);
+    let per = comparison
+        .per()
+        .map_or(String::new(), |unit| format!(" per {unit}"));
     let outcome = match comparison.verdict {
-        Verdict::Slower => beats(first, second, ratio),
-        Verdict::Faster => beats(second, first, 1.0 / ratio),
+        Verdict::Slower => format!("{first} {} {second}{per}", beats([low, median, high])),
+        Verdict::Faster => {
+            let inverse = [high, median, low].map(f64::recip);
+            format!("{second} {} {first}{per}", beats(inverse))
+        }
         Verdict::Same => format!("{first} and {second} cost the same, to within 0.5%"),
         Verdict::Unresolved => format!("the data do not tell {first} and {second} apart"),
     };
