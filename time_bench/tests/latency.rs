@@ -57,7 +57,7 @@ fn every_loop_times_each_operation_and_keeps_the_order_of_its_inputs() {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .build()
         .unwrap();
-    for kind in 0..6 {
+    for kind in 0..7 {
         let (mut made, mut used) = (0.., 0..);
         let mut make = || made.next().unwrap();
         let mut check = |input: u32| {
@@ -70,6 +70,7 @@ fn every_loop_times_each_operation_and_keeps_the_order_of_its_inputs() {
             2 => rec.iter_with_ref(&mut make, |input| check(*input)),
             3 => runtime.block_on(rec.iter_async(|| ready(check(make())))),
             4 => runtime.block_on(rec.iter_async_with(&mut make, |n| ready(check(n)))),
+            5 => rec.iter_chained(0, |_| check(make())),
             _ => runtime.block_on(rec.iter_async_with_ref(&mut make, async |n| check(*n))),
         });
         assert_eq!(timed(report.unwrap().results()[0].latency_ns()), 5000);

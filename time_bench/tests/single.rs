@@ -81,6 +81,20 @@ fn iter_calls_the_closure_exactly_as_often_as_it_says() {
 }
 
 #[test]
+fn each_result_of_a_chain_is_the_next_input() {
+    let mut calls = 0;
+    let mut link = |input: Box<u64>| {
+        assert_eq!(*input, calls);
+        calls += 1;
+        Box::new(calls)
+    };
+    let bench = once("chain").loops(70_000);
+    let report = bench.run(|rec| rec.iter_chained(Box::new(0), &mut link));
+    let ops = report.unwrap().results()[0].records()[0].ops();
+    assert_eq!((calls, ops), (70_000, 70_000));
+}
+
+#[test]
 fn each_operation_gets_a_fresh_input() {
     let (made, used) = (Cell::new(0_u64), Cell::new(0));
     let make = || made.replace(made.get() + 1);

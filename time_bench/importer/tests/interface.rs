@@ -243,6 +243,7 @@ fn every_runner_takes_plain_closures() -> Result<(), Error> {
         (reports.map(|report| report.results().len()), calls),
         ([1, 1, 1, 2, 1, 1, 1, 1, 2], 20)
     );
+    bench.run(|rec| rec.iter_chained(3_u64, |x| x.wrapping_mul(x)))?;
     let alone = bench.run_pairs_with(&cpus, |_| Ok(()), |rec, ()| work(rec));
     assert_eq!(
         (alone.unwrap_err().kind(), cpus.iter().count()),

@@ -47,6 +47,38 @@ impl Recorder {
         Ok(())
     }
 
+    /// Times [`loops`](Self::loops) calls of `operation`, each on the result of the one before.
+    ///
+    /// The CPU overlaps the independent calls of [`iter`](Self::iter), which so gives throughput.
+    /// This gives latency, if the result depends on the input. The value can stay in a register.
+    ///
+    /// ```text
+    /// time = loops × (from an operation's input to its result)
+    /// ```
+    ///
+    /// ```
+    /// time_bench::Bench::new("square").run(|rec| rec.iter_chained(3_u64, |x| x.wrapping_mul(x)))?;
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    #[inline]
+    pub fn iter_chained<T>(&mut self, initial: T, mut operation: impl FnMut(T) -> T) -> LoopResult {
+        let (loops, mut done, mut value) = (self.loops(), 0, opaque(initial));
+        self.start();
+        loop {
+            let chunk = self.next_chunk(done);
+            self.begin_lap();
+            value = chain(chunk, value, &mut operation);
+            self.end_lap();
+            done += chunk;
+            if done == loops || self.cancelled() {
+                break;
+            }
+        }
+        self.stop(done);
+        opaque(value);
+        Ok(())
+    }
+
     /// Times `operation` on a fresh input each call. Neither making the inputs nor dropping the
     /// results is timed. To keep an input's drop out too, return it, or use
     /// [`iter_with_ref`](Self::iter_with_ref). Inputs are made in batches that are small enough to
@@ -133,4 +165,23 @@ pub(super) fn repeat<R>(count: u64, operation: &mut impl FnMut() -> R) {
     for _ in 0..count {
         black_box(operation());
     }
+}
+
+/// `black_box` on the value would add a store and a load to each link. So it hides the count
+/// instead: the compiler cannot merge the links of a loop that may end after any of them.
+#[inline(always)]
+fn chain<T>(count: u64, mut value: T, operation: &mut impl FnMut(T) -> T) -> T {
+    let mut done = 0;
+    arch::align_code();
+    while done < black_box(count) {
+        value = operation(value);
+        done += 1;
+    }
+    value
+}
+
+/// Out of line, since a variable that `black_box` has filled is kept in memory from then on.
+#[inline(never)]
+fn opaque<T>(value: T) -> T {
+    black_box(value)
 }

@@ -39,6 +39,12 @@ fn a_known_loop_is_counted_exactly() {
 }
 
 #[test]
+fn chained_operations_are_counted_exactly() {
+    let per_op = |rounds| count(|rec| rec.iter_chained((), |()| chain(rounds)))[0].per_op;
+    assert_eq!(per_op(41).mean - per_op(1).mean, 40.0 * ROUND);
+}
+
+#[test]
 fn a_count_that_varies_gives_its_range() {
     let counted = count(|rec| {
         let mut turn = 0;
