@@ -9,6 +9,7 @@ pub(crate) mod concurrent;
 mod doubts;
 pub(crate) mod gate;
 mod grouping;
+pub(crate) mod growth;
 pub(crate) mod instructions;
 pub(crate) mod latency;
 pub(crate) mod layout;

@@ -22,6 +22,9 @@ pub(super) fn render(report: &Report) -> String {
     let warning =
         |(number, group)| format!("{number}. **Warning:** {}\n", text(&format!("{group}")));
     blocks.push((1..).zip(&view.warnings).map(warning).collect());
+    for trend in &view.trends {
+        blocks.push(format!("**{}**\n", text(trend.sentence.trim_start())));
+    }
     blocks.extend(
         view.summary
             .iter()

@@ -47,6 +47,10 @@ pub(super) fn render(report: &Report, colour: bool) -> String {
         );
     }
     page.blank_line();
+    for trend in &view.trends {
+        page.paragraph("", "", &trend.sentence);
+    }
+    page.blank_line();
     for sentence in &view.summary {
         page.paragraph("", "", sentence);
     }

@@ -280,3 +280,31 @@ fn the_closing_sentence_keeps_the_doubt() {
         "hash: b is at least 2.00 times as fast as a."
     );
 }
+
+#[test]
+fn a_sweep_says_how_it_grows_where_it_jumps_and_who_overtakes() {
+    let steps = [16_u64, 64, 256, 1024, 4096];
+    let cost = |step| if step > 256 { 2 * step } else { step } as f64;
+    let rows = steps.map(|step| row("scan", cost(step), json!({ "step": step })));
+    let verdicts = ["slower", "slower", "unresolved", "faster", "faster"];
+    let comparisons = Vec::from_iter(steps.iter().zip(verdicts).map(|(step, verdict)| {
+        json!({
+            "name": "find", "step": step, "baseline": "linear", "candidate": "binary",
+            "verdict": verdict, "of_arms": true,
+        })
+    }));
+    let report = report_with(rows.into(), json!({ "comparisons": comparisons }));
+    let grows = "scan: from 16 to 4096 the cost grows as n; it jumps ×2.0 between 256 and 1024.";
+    let overtakes = "find: binary overtakes linear between 64 and 1024.";
+    for format in [time_bench::Format::Table, time_bench::Format::Markdown] {
+        let text = report.render(format).unwrap();
+        assert!(text.contains(grows) && text.contains(overtakes), "{text}");
+    }
+    #[cfg(feature = "html")]
+    assert!(
+        report
+            .render(time_bench::Format::Html)
+            .unwrap()
+            .contains(grows)
+    );
+}

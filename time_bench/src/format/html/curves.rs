@@ -9,6 +9,8 @@ use super::point::{Point, family, is_sweep};
 use crate::analysis::grouped;
 use crate::format::number::{amount, count, time};
 use crate::format::shown::own_runs;
+use crate::format::text::plain;
+use crate::format::view::trends::Trend;
 use crate::format::view::warnings::Marks;
 use crate::model::{ConcurrentRun, Estimate, Key, Report};
 
@@ -21,13 +23,13 @@ struct Series {
     points: Vec<(f64, Estimate)>,
 }
 
-pub(super) fn sweeps(points: &[Point], marks: &Marks) -> Vec<Markup> {
+pub(super) fn sweeps(points: &[Point], marks: &Marks, trends: &[Trend]) -> Vec<Markup> {
     let benchmarks = grouped(points, |&point| point.key.name);
     let sweeps = benchmarks.iter().filter(|points| is_sweep(points));
-    sweeps.map(|points| sweep(points, marks)).collect()
+    sweeps.map(|points| sweep(points, marks, trends)).collect()
 }
 
-fn sweep(points: &[&Point], marks: &Marks) -> Markup {
+fn sweep(points: &[&Point], marks: &Marks, trends: &[Trend]) -> Markup {
     let name = points[0].key.name;
     let by_rate = points.iter().all(|point| point.gb_per_s.is_some());
     let (title, show): (_, fn(f64) -> String) = match by_rate {
@@ -64,6 +66,9 @@ fn sweep(points: &[&Point], marks: &Marks) -> Markup {
             @let ys = || some.iter().flat_map(|series| &series.points).map(|(_, y)| y.median);
             @let frame = Frame { x: x_axis("step", some), y: y_axis(title, range(ys()), show) };
             (chart(&frame, some, show, html! {}))
+        }
+        @for trend in trends.iter().filter(|trend| trend.name == name) {
+            p.name { (plain(&trend.sentence)) }
         }
         details { summary { "Each step" } (bars::list(&wholes, family(name), marks)) }
     };

@@ -27,7 +27,7 @@ struct Chapter {
 
 pub(super) fn render(report: &Report) -> String {
     let view = View::of(report);
-    let chapters = chapters(report, &Marks::of(&view.warnings, report));
+    let chapters = chapters(report, &view);
     let body = html! {
         (header(&view, &chapters))
         @for chapter in &chapters {
@@ -66,7 +66,8 @@ pub fn html_page(title: &str, body: &str) -> String {
     page.into_string() + "\n"
 }
 
-fn chapters(report: &Report, marks: &Marks) -> Vec<Chapter> {
+fn chapters(report: &Report, view: &View) -> Vec<Chapter> {
+    let marks = &Marks::of(&view.warnings, report);
     let points = point::summaries(report);
     let chapter = |id, title, guide, cards| Chapter {
         id,
@@ -111,7 +112,7 @@ fn chapters(report: &Report, marks: &Marks) -> Vec<Chapter> {
             "sweeps",
             "Sweeps",
             "The median at each step, with its 95% interval.",
-            curves::sweeps(&points, marks),
+            curves::sweeps(&points, marks, &view.trends),
         ),
         chapter(
             "scaling",

@@ -3,6 +3,7 @@
 use crate::analysis::grouped;
 use crate::format::number::cycles;
 use crate::format::shown::{own_rows, place, runs_by_place};
+use crate::format::view::trends::MIN_STEPS;
 use crate::model::{ConcurrentRun, Estimate, Key, Report, RoleSummary, Row, ascending};
 
 pub(super) struct Point<'a> {
@@ -78,8 +79,6 @@ pub(super) fn short_name(path: &[String], family: &str) -> String {
         .unwrap_or(&name)
         .to_owned()
 }
-
-const MIN_STEPS: usize = 3;
 
 pub(super) fn is_sweep(benchmark: &[&Point]) -> bool {
     ascending(benchmark.iter().map(|point| point.key.step)).len() >= MIN_STEPS

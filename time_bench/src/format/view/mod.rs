@@ -12,6 +12,7 @@ pub(super) mod matrix;
 mod section;
 mod summary;
 mod sweeps;
+pub(super) mod trends;
 pub(super) mod warnings;
 
 use super::number::{ESTIMATED, plural};
@@ -19,6 +20,7 @@ use super::shown::own_rows;
 use crate::model::{CyclesSource, Machine, Report};
 pub(super) use section::{Cell, Column, Line, Section, Tone};
 use sweeps::Sweeps;
+use trends::Trend;
 use warnings::{Group, Marks};
 
 pub(super) struct View {
@@ -28,6 +30,7 @@ pub(super) struct View {
     pub footnotes: Vec<String>,
     /// A line's marks count these from 1.
     pub warnings: Vec<Group>,
+    pub trends: Vec<Trend>,
     /// What it all comes to.
     pub summary: Vec<String>,
 }
@@ -55,6 +58,7 @@ impl View {
         Self {
             facts: facts(report),
             footnotes: footnotes(report, &sections),
+            trends: trends::all(report),
             summary: summary::lines(report, &marks),
             sections,
             warnings,
