@@ -158,6 +158,7 @@ signatures! { Machine:
     current = fn() -> Machine;
     cpu_model arch kernel hypervisor governor tick_source pmu_problem = fn(&Machine) -> Option<&str>;
     cpus = fn(&Machine) -> Option<usize>;
+    cache_bytes = fn(&Machine) -> Option<&[u64]>;
     boost smt pmu = fn(&Machine) -> Option<bool>;
     tick_hz = fn(&Machine) -> Option<f64>;
 }
@@ -305,6 +306,7 @@ fn a_fresh_run_has_every_json_key() -> Result<(), Error> {
             "cpu_model arch cpus kernel hypervisor governor boost smt tick_source tick_hz",
         ),
         ("/machine", "pmu pmu_problem"),
+        ("/machine", "cache_bytes"),
         (
             "/results/0",
             "name step cpu role phase arm side cpus gb_per_s elements_per_s ipc counters",

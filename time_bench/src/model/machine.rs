@@ -20,6 +20,7 @@ encoded! {
         pub(crate) governor: Option<String>,
         pub(crate) boost: Option<bool>,
         pub(crate) smt: Option<bool>,
+        pub(crate) cache_bytes: Option<Vec<u64>>,
         pub(crate) tick_source: Option<String>,
         pub(crate) tick_hz: Option<f64>,
         pub(crate) pmu: Option<bool>,
@@ -45,6 +46,8 @@ impl Machine {
         boost: Option<bool>;
         /// Whether CPUs share cores, as far as this kernel sees. A guest does not see its host's.
         smt: Option<bool>;
+        /// The sizes of the data caches of CPU 0, from level 1 up.
+        cache_bytes: Option<&[u64]> = as_deref;
         /// `tsc` or `cntvct`. `None` where the counter is unsteady, and the wall clock times samples.
         tick_source: Option<&str> = as_deref;
         /// The counter's ticks a second.

@@ -43,7 +43,7 @@ impl Default for Report {
 
 fn describe() -> Machine {
     let cpuinfo = read_setting("/proc/cpuinfo").unwrap_or_default();
-    let cpu_setting = |file| read_setting(&format!("/sys/devices/system/cpu/{file}"));
+    let cpu_setting = |file: &str| read_setting(&format!("/sys/devices/system/cpu/{file}"));
     let online = cpu_setting("online").and_then(|list| list.parse::<CpuSet>().ok());
     let clock = Clock::get();
     let boost = cpu_setting("cpufreq/boost").map(|boost| boost == "1");
@@ -57,11 +57,26 @@ fn describe() -> Machine {
         governor: cpu_setting("cpu0/cpufreq/scaling_governor"),
         boost: boost.or_else(|| cpu_setting("intel_pstate/no_turbo").map(|off| off == "0")),
         smt: cpu_setting("smt/active").map(|active| active == "1"),
+        cache_bytes: cache_bytes(&cpu_setting),
         tick_source: clock.is_counter.then(|| arch::COUNTER_NAME.to_owned()),
         tick_hz: clock.is_counter.then(|| (1e9 / clock.ns_per_tick).round()),
         pmu: Some(pmu::problem().is_none()),
         pmu_problem: pmu::problem().map(str::to_owned),
     }
+}
+
+/// Linux lists the caches by level, with sizes such as `32K`.
+fn cache_bytes(cpu_setting: &dyn Fn(&str) -> Option<String>) -> Option<Vec<u64>> {
+    let mut sizes = Vec::new();
+    for index in 0.. {
+        let read = |file| cpu_setting(&format!("cpu0/cache/index{index}/{file}"));
+        match read("type").as_deref() {
+            None => break,
+            Some("Instruction") => {}
+            Some(_) => sizes.push(1024 * read("size")?.strip_suffix('K')?.parse::<u64>().ok()?),
+        }
+    }
+    (!sizes.is_empty()).then_some(sizes)
 }
 
 fn field<'a>(cpuinfo: &'a str, name: &str) -> Option<&'a str> {
@@ -83,6 +98,22 @@ fn cpu_model(cpuinfo: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn data_caches_are_read_and_unknown_ones_are_absent() {
+        let caches = [
+            ("Data", "48K"),
+            ("Instruction", "32K"),
+            ("Unified", "1024K"),
+        ];
+        let read = |path: &str| {
+            let (index, file) = path.strip_prefix("cpu0/cache/index")?.split_once('/')?;
+            let (kind, size) = *caches.get(index.parse::<usize>().ok()?)?;
+            Some(if file == "type" { kind } else { size }.to_owned())
+        };
+        assert_eq!(cache_bytes(&read), Some(vec![48 << 10, 1 << 20]));
+        assert_eq!(cache_bytes(&|_| None), None);
+    }
 
     #[test]
     fn models_are_read_on_both_architectures() {

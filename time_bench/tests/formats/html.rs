@@ -81,3 +81,16 @@ fn a_run_on_128_cpus_makes_a_modest_page() {
     assert_eq!(chapter(&page, "pairs").matches("<rect").count(), 24 * 23);
     assert!(page.len() < 300_000, "{} bytes", page.len());
 }
+
+#[test]
+fn caches_are_marked_where_the_steps_are_bytes() {
+    let marked = |bytes_a_step: u64| {
+        let step = |step| json!({ "step": step, "bytes": step * bytes_a_step });
+        let rows = [1 << 10, 1 << 15, 1 << 21].map(|n: u64| row("copy", 50.0, step(n)));
+        let machine = json!({ "cache_bytes": [32 << 10, 1 << 20, 32 << 20] });
+        let page = page(&report_with(rows.into(), json!({ "machine": machine })));
+        [">L1<", ">L2<", ">L3<"].map(|name| chapter(&page, "sweeps").contains(name))
+    };
+    assert_eq!(marked(1), [true, true, false]);
+    assert_eq!(marked(8), [false; 3]);
+}

@@ -150,6 +150,16 @@ impl Frame {
         )
     }
 
+    /// A named upright line, if `x` is on the axis.
+    pub fn landmark(&self, x: f64, name: &str) -> Markup {
+        html! {
+            @if (self.x.low..=self.x.high).contains(&x) {
+                path.ideal d=(self.whisker(x, self.y.low, self.y.high)) {}
+                text.middle x=(at(self.x(x))) y=(TOP - 3.0) { (name) }
+            }
+        }
+    }
+
     pub fn around(&self, marks: Markup) -> Markup {
         html! {
             svg.chart viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img"

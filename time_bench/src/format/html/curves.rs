@@ -12,7 +12,7 @@ use crate::format::shown::own_runs;
 use crate::format::text::plain;
 use crate::format::view::trends::Trend;
 use crate::format::view::warnings::Marks;
-use crate::model::{ConcurrentRun, Estimate, Key, Report};
+use crate::model::{ConcurrentRun, Estimate, Key, Machine, Report};
 
 /// Values that differ by more than this factor get a logarithmic axis.
 const LOG_RATIO: f64 = 30.0;
@@ -23,13 +23,20 @@ struct Series {
     points: Vec<(f64, Estimate)>,
 }
 
-pub(super) fn sweeps(points: &[Point], marks: &Marks, trends: &[Trend]) -> Vec<Markup> {
+pub(super) fn sweeps(
+    points: &[Point],
+    marks: &Marks,
+    trends: &[Trend],
+    machine: &Machine,
+) -> Vec<Markup> {
     let benchmarks = grouped(points, |&point| point.key.name);
     let sweeps = benchmarks.iter().filter(|points| is_sweep(points));
-    sweeps.map(|points| sweep(points, marks, trends)).collect()
+    sweeps
+        .map(|points| sweep(points, marks, trends, machine))
+        .collect()
 }
 
-fn sweep(points: &[&Point], marks: &Marks, trends: &[Trend]) -> Markup {
+fn sweep(points: &[&Point], marks: &Marks, trends: &[Trend], machine: &Machine) -> Markup {
     let name = points[0].key.name;
     let by_rate = points.iter().all(|point| point.gb_per_s.is_some());
     let (title, show): (_, fn(f64) -> String) = match by_rate {
@@ -61,11 +68,14 @@ fn sweep(points: &[&Point], marks: &Marks, trends: &[Trend]) -> Markup {
     let all: Vec<Series> = all.into_iter().map(series).collect();
     let wholes: Vec<&Point> = points.iter().copied().filter(|p| p.is_whole()).collect();
     let steps = points.iter().map(|point| point.key.step);
+    let mut rows = wholes.iter().flat_map(|point| &point.rows);
+    let steps_are_bytes = rows.all(|row| row.bytes() == Some(row.step()));
+    let caches = machine.cache_bytes().filter(|_| steps_are_bytes);
     let content = html! {
         @for some in all.chunks(COLOURS) {
             @let ys = || some.iter().flat_map(|series| &series.points).map(|(_, y)| y.median);
             @let frame = Frame { x: x_axis("step", some), y: y_axis(title, range(ys()), show) };
-            (chart(&frame, some, show, html! {}))
+            (chart(&frame, some, show, cache_lines(&frame, caches.unwrap_or_default())))
         }
         @for trend in trends.iter().filter(|trend| trend.name == name) {
             p.name { (plain(&trend.sentence)) }
@@ -76,6 +86,14 @@ fn sweep(points: &[&Point], marks: &Marks, trends: &[Trend]) -> Markup {
         label(name, marks.on_any(name, &Vec::from_iter(steps)).as_deref()),
         content,
     )
+}
+
+fn cache_lines(frame: &Frame, sizes: &[u64]) -> Markup {
+    html! {
+        @for (level, &bytes) in (1..).zip(sizes) {
+            (frame.landmark(bytes as f64, &format!("L{level}")))
+        }
+    }
 }
 
 pub(super) fn scaling(report: &Report, marks: &Marks) -> Vec<Markup> {

@@ -112,7 +112,7 @@ fn chapters(report: &Report, view: &View) -> Vec<Chapter> {
             "sweeps",
             "Sweeps",
             "The median at each step, with its 95% interval.",
-            curves::sweeps(&points, marks, &view.trends),
+            curves::sweeps(&points, marks, &view.trends, report.machine()),
         ),
         chapter(
             "scaling",
