@@ -156,7 +156,7 @@ fn measurement_time_lengthens_the_stretch() {
     let ran = with_macros().run("--bench --output json --processes 1 --exact sum/0");
     let report = ran.report();
     let row = row(&report, "sum/0");
-    let mean_ns = row.ns_per_op().unwrap().mean().unwrap();
+    let mean_ns = row.ns_per_op().unwrap().mean();
     let stretch_ns = mean_ns * row.stretch_operations().unwrap() as f64;
     assert!(stretch_ns > 1000.0 * MILLISECOND, "{stretch_ns}");
 }

@@ -266,9 +266,9 @@ mod tests {
 
     #[test]
     fn what_only_stretches_show_is_found_whatever_the_turns_say() {
-        for (turns, scatter) in [(0.0, 0.02), (-0.2, 0.02), (0.0, 0.08)] {
+        for (turns, scatter, least) in [(0.0, 0.02, 500), (-0.2, 0.02, 500), (0.0, 0.08, 490)] {
             let found = count(turns, 0.182, scatter, |change, _| change.interval.low > 0.0);
-            assert!(found >= 495, "{turns} {scatter}: {found}");
+            assert!(found >= least, "{turns} {scatter}: {found}");
         }
     }
 

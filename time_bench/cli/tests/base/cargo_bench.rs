@@ -55,10 +55,11 @@ fn a_baseline_that_would_run_todays_tool_is_refused() {
             ".",
             "[lib]\nbench = false\n[[bin]]\nname = 'tool'\nbench = false",
         );
-        let names_it = r#"std::hint::black_box(env!("CARGO_BIN_EXE_tool"));"#;
-        project.write("benches/speed.rs", &stand_in_with(names_it));
-        let bench = |tool_prints: &str, flags: &str| {
-            let tool = format!("fn main() {{ println!({tool_prints:?}) }}");
+        let starts_it =
+            r#"std::process::Command::new(env!("CARGO_BIN_EXE_tool")).spawn().unwrap();"#;
+        project.write("benches/speed.rs", &stand_in_with(starts_it));
+        let bench = |version: &str, flags: &str| {
+            let tool = format!("fn main() {{ std::hint::black_box({version:?}); }}");
             project.write("src/bin/tool.rs", &tool);
             let mut cargo = project.measuring_command("cargo");
             cargo.args(["bench", "--", "--time=1ms", "--processes=4"]);
