@@ -47,7 +47,7 @@ pub use measure::{Recorder, Worker};
 pub use model::{
     Comparison, ConcurrentRun, Cost, Counter, CpuSet, CyclesSource, Error, ErrorKind, Estimate,
     InstructionsSource, Latency, LoopResult, Machine, Record, Report, RoleSummary, Row, TailChange,
-    Verdict, Warning,
+    UntrainedChange, Verdict, Warning,
 };
 pub use run::{Bench, Compare, CompareConcurrent};
 pub use sys::allocator::CountingAllocator;

@@ -22,7 +22,7 @@ pub const ALL: [(&str, MakeJob); 10] = [
 ];
 
 /// The same numbers in every process.
-fn numbers(count: usize) -> Vec<u64> {
+pub fn numbers(count: usize) -> Vec<u64> {
     let mut state = 0x2545_F491_4F6C_DD1D_u64;
     let next = |_| {
         state = state

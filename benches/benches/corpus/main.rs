@@ -5,6 +5,7 @@
 //! that a job takes in a plain loop, which is the truth that our figures are held against.
 
 mod jobs;
+mod learned;
 mod long_run;
 
 use std::hint::black_box;
@@ -23,7 +24,7 @@ fn main() -> ExitCode {
         .and_then(|(_, dial)| dial.parse().ok());
     let (dial, all) = (
         dial.unwrap_or(WORK),
-        [&jobs::ALL[..], &long_run::ALL].concat(),
+        [&jobs::ALL[..], &long_run::ALL, &learned::ALL].concat(),
     );
     if let [_, flag, seconds, wanted] = &Vec::from_iter(std::env::args())[..]
         && flag == "--plain"

@@ -1,6 +1,7 @@
 //! Subjects for `scripts/check-targets`, which measures time_bench itself.
 
 mod contended;
+mod unprepared;
 mod work;
 
 use std::collections::HashMap;
@@ -16,6 +17,7 @@ fn main() -> ExitCode {
         accuracy(suite);
         in_one_process(suite);
         contended::register(suite);
+        unprepared::register(suite);
     })
 }
 

@@ -180,6 +180,9 @@ pub struct Measuring {
     /// Also time single operations, and give p99 a verdict
     #[arg(long)]
     latency: bool,
+    /// Also time an operation with its data and code out of the caches
+    #[arg(long)]
+    cold: bool,
 }
 
 impl Measuring {
@@ -195,6 +198,7 @@ impl Measuring {
         (flags.into_iter())
             .filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)))
             .chain(self.latency.then(|| "--latency".to_owned()))
+            .chain(self.cold.then(|| "--cold".to_owned()))
     }
 }
 

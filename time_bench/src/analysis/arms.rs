@@ -8,7 +8,7 @@ use super::row::{ns_per_op, part_of};
 use super::stolen::kept_share;
 use super::team_doubts::either_sleeps;
 use super::verdict::{Evidence, about_means, conclude};
-use super::{calm, grouped, long_run, repeated, tails};
+use super::{calm, grouped, long_run, repeated, tails, unprepared};
 use crate::model::{
     Amounts, Comparison, ConcurrentRun, Cost, Design, Key, Kind, Record, Row, Warning,
 };
@@ -127,6 +127,7 @@ fn cover_every_process(evidence: &mut Evidence, each: &[Comparison]) {
 /// Fills in what comes straight from the arms' rows, however many processes those hold.
 fn describe(comparison: &mut Comparison, old: &[&Row], new: &[&Row], rows: usize) {
     (comparison.baseline_cost, comparison.candidate_cost) = (cost(old), cost(new));
+    comparison.untrained = unprepared::compare(old[0], new[0], Design::Turns);
     let old_roles = grouped(old.iter().copied(), |&row| row.role());
     let new_roles = grouped(new.iter().copied(), |&row| row.role());
     for new in &new_roles {

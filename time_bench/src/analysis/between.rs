@@ -6,7 +6,7 @@ use super::by_process::{self, Side, is_mostly_uneven};
 use super::concurrent::average_cost;
 use super::mismatch::{handicap, runs_differ, settings_differ};
 use super::verdict::{Evidence, about_means, conclude};
-use super::{grouped, long_run, missing, process_pairs, tails};
+use super::{grouped, long_run, missing, process_pairs, tails, unprepared};
 use crate::model::{
     Amounts, Comparison, Contents, Design, Error, Estimate, Key, Kind, Report, Row, Warning,
     sort_by,
@@ -158,6 +158,7 @@ pub(crate) fn compare_role(
         candidate_cost: average_cost(new),
         amounts: Amounts::between(old[0], new[0]),
         p99: Vec::from_iter(tails::compare(old, new, design, rows)),
+        untrained: unprepared::compare(old[0], new[0], design),
         ..Comparison::of(Key::of_role_in(new[0]), OLD, NEW, design)
     };
     let warning = |kind, message: &str| {

@@ -6,7 +6,7 @@ use crate::stats::FAR_OVER;
 
 impl Report {
     /// Fails if a comparison shows a slowdown that is real and over `threshold`, a fraction such
-    /// as 0.02. That error's [exit code](Error::exit_code) is 1.
+    /// as 0.02, on repeated input or on [new input](Comparison::untrained). That error's [exit code](Error::exit_code) is 1.
     ///
     /// A gate must not pass because it could not look. So it also fails, with exit code 2, if
     /// there is no comparison, if one has too little data, or if a benchmark of the candidate
@@ -49,7 +49,14 @@ impl Gate {
         let threshold = self.threshold.unwrap_or(f64::INFINITY);
         let limit = format!("{}%", (threshold * 1e8).round() / 1e6);
         let (mut regressions, mut unjudged, mut straddling) = (Vec::new(), Vec::new(), Vec::new());
+        let mut on_new_input = Vec::new();
         for comparison in report.comparisons() {
+            if comparison
+                .untrained
+                .is_some_and(|own| own.exceeds(threshold))
+            {
+                on_new_input.push(comparison);
+            }
             match comparison.change.filter(|_| comparison.enough_data) {
                 None => unjudged.push(comparison),
                 Some(change) if comparison.verdict == Verdict::Slower && change.low > threshold => {
@@ -64,11 +71,21 @@ impl Gate {
                 Some(_) => {}
             }
         }
-        if !regressions.is_empty() {
-            return Err(Error::failed(format!(
-                "slower by more than {limit}: {}",
-                list(&regressions)
-            )));
+        on_new_input.retain(|comparison| !regressions.contains(comparison));
+        let mut failures = Vec::new();
+        for (failed, when) in [
+            (regressions, ""),
+            (on_new_input, " on input that the CPU has not learned"),
+        ] {
+            if !failed.is_empty() {
+                failures.push(format!(
+                    "slower by more than {limit}{when}: {}",
+                    list(&failed)
+                ));
+            }
+        }
+        if !failures.is_empty() {
+            return Err(Error::failed(failures.join("; ")));
         }
         let doubt = format!("a slowdown over {limit} is not ruled out");
         let is_far_over =

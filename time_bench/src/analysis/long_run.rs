@@ -1,9 +1,13 @@
 //! What the stretches of rows show.
 
 use super::stolen::leaves_out_stolen;
-use crate::model::Row;
-use crate::stats::mean;
+use crate::model::{Record, Row};
+use crate::stats::calm::is_full;
 use crate::stats::stretch::{Cost, Round, Stretch, common_operations};
+use crate::stats::{mean, median};
+
+/// A stretch under this many times the cost of its samples shows nothing that they do not.
+const ALIKE_RATIO: f64 = 1.5;
 
 fn stretches_of(row: &Row) -> Vec<Stretch<'_>> {
     let calm = row.figures.calm.filter(|_| row.cpus().is_none());
@@ -21,11 +25,38 @@ pub(super) fn cost_of(row: &Row) -> Option<(f64, u64)> {
     for stretch in stretches_of(row) {
         if let Some(cost) = stretch.cost(stretch.operations()) {
             let weight = cost.noise.powi(-2);
-            (sum, weights) = (sum + weight * cost.ns, weights + weight);
+            (sum, weights) = (
+                sum + weight * cost.ns / slowdown_of(row, &cost),
+                weights + weight,
+            );
             longest = longest.max(stretch.operations());
         }
     }
     (longest > 0).then(|| (sum / weights, longest))
+}
+
+/// A stretch that was never calm, and cost about what such samples did, was slowed as they were.
+fn slowdown_of(row: &Row, cost: &Cost) -> f64 {
+    let typical_ns = |wants_calm: bool| {
+        let full = row
+            .figures
+            .calm
+            .filter(|calm| calm.processes.is_some())?
+            .width;
+        let is_wanted = |record: &&Record| {
+            record
+                .core_width
+                .is_some_and(|own| is_full(own, full) == wants_calm)
+        };
+        let records = row.raw.records.iter().filter(is_wanted);
+        median(records.filter_map(|record| record.per_op(record.ns - record.stolen_ns())))
+    };
+    match (cost.was_calm, typical_ns(true), typical_ns(false)) {
+        (false, Some(calm_ns), Some(busy_ns)) if cost.ns < ALIKE_RATIO * busy_ns => {
+            (busy_ns.min(cost.ns) / calm_ns).max(1.0)
+        }
+        _ => 1.0,
+    }
 }
 
 /// The nanoseconds of one of a team's operations in a long run.
@@ -74,5 +105,6 @@ fn together(workers: &[Stretch], limit: u64, as_one: bool) -> Option<Cost> {
             false => mean(costs.iter().map(|cost| cost.ns))?,
         },
         noise: mean(costs.iter().map(|cost| cost.noise))?,
+        was_calm: costs.iter().all(|cost| cost.was_calm),
     })
 }

@@ -2,7 +2,7 @@
 
 use super::instructions::{self, set_count};
 use super::mismatch::settings_differ;
-use super::{grouped, row};
+use super::{grouped, row, unprepared};
 use crate::model::{Calm, Drift, Estimate, Given, Key, Row, Series, Warning};
 
 /// Adds to `notes` where series of one subject were not measured alike.
@@ -38,6 +38,8 @@ fn row_of(mut alike: Vec<Series>, notes: &mut Vec<Warning>) -> Row {
         raw.started_ms.extend(other.raw.started_ms);
         raw.records.extend(other.raw.records);
         raw.stretches.extend(other.raw.stretches);
+        raw.untrained_trials.extend(other.raw.untrained_trials);
+        raw.cold_trials.extend(other.raw.cold_trials);
         raw.histograms.extend(other.raw.histograms);
     }
     raw.drift = drift;
@@ -48,6 +50,7 @@ fn row_of(mut alike: Vec<Series>, notes: &mut Vec<Warning>) -> Row {
     };
     row.figures.calm = given.calm_width.map(Calm::of_width);
     row::summarise(&mut row);
+    unprepared::summarise(&mut row);
     add_given(&mut row, &givens);
     row
 }

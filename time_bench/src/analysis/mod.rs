@@ -25,6 +25,7 @@ mod stolen;
 pub(crate) mod synthetic;
 mod tails;
 pub(crate) mod team_doubts;
+pub(crate) mod unprepared;
 mod verdict;
 
 pub(crate) use analyse::analyse;

@@ -1,7 +1,7 @@
 //! One comparison from several of the same two things, each made in a process or a run of its own.
 
 use super::verdict::{Evidence, conclude};
-use super::{concurrent, grouped, tails};
+use super::{concurrent, grouped, tails, unprepared};
 use crate::model::{Comparison, Design, Estimate, Key, Row};
 use crate::stats::{Change, Interval, mean, median, paired, process_pairs};
 
@@ -37,6 +37,7 @@ fn describe_sides(comparison: &mut Comparison, rows: &[Row], verdicts: usize) {
         comparison.candidate_cost = concurrent::average_cost(&new);
         let design = comparison.design.unwrap_or(Design::Apart);
         comparison.p99 = Vec::from_iter(tails::compare(&old, &new, design, verdicts));
+        comparison.untrained = unprepared::compare(old[0], new[0], design);
     }
 }
 

@@ -11,6 +11,10 @@ use crate::stats::sorted;
 /// Less than this is the clock's jitter, divided by billions of operations that never ran.
 const NOISE_NS: f64 = 1e-6;
 
+/// Where a long run costs less than this share of the samples, they had not settled, as when a
+/// cache takes long to fill. The long run then gives the median, and the interval reaches up to them.
+const SETTLED_SHARE: f64 = 0.6;
+
 /// Fills in every estimate of `row` from its records.
 pub(crate) fn summarise(row: &mut Row) {
     let (calm, choice) = calm::assess(
@@ -33,8 +37,15 @@ pub(crate) fn summarise(row: &mut Row) {
     let long_run = long_run::cost_of(row).filter(|_| timed);
     let dearer = (long_run.zip(ns)).map_or(1.0, |((long_ns, _), ns)| long_ns / ns.mean);
     row.figures.stretch_operations = long_run.map(|(_, operations)| operations);
+    let settled = ns.map_or(1.0, |ns| dearer * ns.mean / ns.median);
+    let settled = if settled < SETTLED_SHARE {
+        settled
+    } else {
+        1.0
+    };
     let widened = |cost: Estimate| Estimate {
-        low: cost.low * least,
+        median: cost.median * settled,
+        low: cost.low * least * settled,
         mean: cost.mean * dearer,
         ..cost
     };
@@ -235,6 +246,7 @@ fn by_name(
 mod tests {
     use super::*;
     use crate::analysis::synthetic::{records, row};
+    use crate::model::Piece;
 
     fn with_pmu(cycles: f64, user_mode_only: bool) -> Row {
         let mut row = row(records(20, 10.0));
@@ -282,6 +294,26 @@ mod tests {
         let ns = row.figures.ns_per_op.unwrap();
         assert_eq!((ns.median, ns.mean.round()), (10.0, 20.0));
         assert_eq!(row.figures.cycles_per_op.unwrap().mean.round(), 80.0);
+    }
+
+    #[test]
+    fn a_long_run_gives_the_mean_and_the_median_too_if_the_samples_had_not_settled() {
+        let figures = |long_ns: f64| {
+            let piece = Piece {
+                ops: 1000,
+                ns: 1000.0 * long_ns,
+                ..Piece::default()
+            };
+            let mut row = row(records(100, 10.0));
+            row.raw.stretches = vec![vec![piece; 60]];
+            summarise(&mut row);
+            let ns = row.figures.ns_per_op.unwrap();
+            [ns.median, ns.high, ns.mean].map(|ns| ns as f32)
+        };
+        assert_eq!(
+            [20.0, 2.5].map(figures),
+            [[10.0, 10.0, 20.0], [2.5, 10.0, 2.5]]
+        );
     }
 
     #[test]

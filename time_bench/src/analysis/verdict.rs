@@ -85,6 +85,7 @@ impl Comparison {
             candidate_cost: Cost::default(),
             functions: Vec::new(),
             p99: Vec::new(),
+            untrained: None,
         }
     }
 }

@@ -40,6 +40,8 @@ fn results(report: &Report, kinds: &Kinds) -> String {
     let [events, metrics] = [events, metrics].map(ascending);
     let has_counts = own_rows(report).any(|row| row.instructions_per_op().is_some());
     let has_latency = own_rows(report).any(|row| row.latency_ns().is_some());
+    let has_trials =
+        own_rows(report).any(|row| row.untrained_ns_per_op().or(row.cold_ns_per_op()).is_some());
     let (runs, has_amounts) = (runs_by_place(report), has_amounts(report));
     let mut changes = HashMap::new();
     for comparison in report.comparisons() {
@@ -99,6 +101,11 @@ fn results(report: &Report, kinds: &Kinds) -> String {
             let change = changes.get(&Key::of_role_in(row));
             line.text("change_per", change.and_then(|change| change.per()));
         }
+        if has_trials {
+            line.estimate("untrained_ns_per_op", row.untrained_ns_per_op());
+            line.estimate("cold_ns_per_op", row.cold_ns_per_op());
+            line.untrained(change.copied());
+        }
         line
     };
     table(line(&Row::default()), own_rows(report).map(line))
@@ -107,6 +114,7 @@ fn results(report: &Report, kinds: &Kinds) -> String {
 fn comparisons(report: &Report, kinds: &Kinds) -> String {
     let has_tails = report.comparisons().iter().any(|c| !c.p99().is_empty());
     let has_amounts = has_amounts(report);
+    let has_untrained = report.comparisons().iter().any(|c| c.untrained.is_some());
     let line = |comparison: &Comparison| {
         let mut line = Line::default();
         let key = Key::of_comparison(comparison);
@@ -127,6 +135,9 @@ fn comparisons(report: &Report, kinds: &Kinds) -> String {
             line.number("old_p99_ns", tail.map(TailChange::baseline_ns));
             line.number("new_p99_ns", tail.map(TailChange::candidate_ns));
             line.tail(tail);
+        }
+        if has_untrained {
+            line.untrained(Some(comparison));
         }
         line
     };
@@ -243,6 +254,12 @@ impl Line {
     fn tail(&mut self, tail: Option<&TailChange>) {
         self.estimate("p99_change", tail.and_then(TailChange::change));
         self.number("p99_verdict", tail.map(TailChange::verdict));
+    }
+
+    fn untrained(&mut self, comparison: Option<&Comparison>) {
+        let untrained = comparison.and_then(Comparison::untrained);
+        self.estimate("untrained_change", untrained.map(|own| own.change));
+        self.number("untrained_verdict", untrained.map(|own| own.verdict));
     }
 
     fn cost(&mut self, side: &str, cost: Cost) {

@@ -28,6 +28,7 @@ Measuring:
       --events LIST     Also count these, such as branch-misses,cache-misses,page-faults,r00c0
       --instructions    Also count instructions: with the PMU, or else by stepping through them
       --latency         Also time single operations, for p50, p90, p99, p99.9 and the maximum
+      --cold            Also time an operation with its data and code out of the caches
       --timeout DURATION
                         Fail a benchmark that takes longer in one process, and go on with the rest
       --processes N     Run in full in N processes [default: once in full, and 11 times briefly]
@@ -165,6 +166,7 @@ impl Options {
                 }
                 Long("events") => self.settings.add_events(&parser.value()?.string()?),
                 Long("latency") => self.settings.latency = Some(true),
+                Long("cold") => self.settings.cold = Some(true),
                 Long("timeout") => self.timeout = Some(value(&mut parser, "timeout", timeout)?),
                 Long("instructions") => self.instructions = true,
                 Long("profile-time") => {
@@ -234,6 +236,7 @@ impl Options {
                 .into_iter()
                 .chain(measuring.map(|(flag, value)| format!("--{flag}={value}")))
                 .chain(self.settings.latency.map(|_| "--latency".to_owned()))
+                .chain(self.settings.cold.map(|_| "--cold".to_owned()))
                 .collect(),
             selecting: self.selection.arguments(),
         }
@@ -297,7 +300,7 @@ mod tests {
     #[test]
     fn a_child_is_asked_for_the_same_measurements() {
         let line = "--time 1500ms --warm-up 2s --loops 5_000_000_000 --cpus 0 --events page-faults --skip=-x \
-            --latency --exact --processes 3 --save run.json -- --odd name";
+            --latency --cold --exact --processes 3 --save run.json -- --odd name";
         let parent = parse(line).unwrap();
         let Arguments {
             measuring,

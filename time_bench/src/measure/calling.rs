@@ -61,6 +61,9 @@ impl Recorder {
             frame: Frame::default(),
             laps: Laps::default(),
             watcher: None,
+            prelude: None,
+            forgotten: 0.0,
+            evictor: None,
             misuse: None,
             same_thread: PhantomData,
         };

@@ -4,7 +4,7 @@ use super::readings::Readings;
 use super::recorder::Recorder;
 use super::sampler::{Call, Purpose, Timing};
 use crate::model::{
-    Conditions, Error, LatencySample, LoopResult, Piece, Record, Series, SortedMap,
+    Conditions, Error, LatencySample, LoopResult, Piece, Raw, Record, Series, SortedMap,
 };
 use crate::stats::stretch::PIECE_NS;
 use crate::sys::affinity::any_thread_is_confined;
@@ -89,6 +89,12 @@ impl Collector {
         }
         self.windows.drain(..samples as usize);
         self.samples -= samples;
+    }
+
+    /// What is kept of the whole, and not of a phase.
+    pub fn whole(&mut self) -> &mut Raw {
+        let index = self.place_of(None);
+        &mut self.series[index].raw
     }
 
     fn push_piece(&mut self, number: usize, taken: Readings) {

@@ -20,14 +20,16 @@ mod refills;
 mod sampler;
 mod team;
 mod this_thread;
+mod trials;
 
 // Named here so that the loom check can give `meetings` its own.
 use std::sync::atomic as atomics;
 
 pub(crate) use calling::Instruments;
 pub(crate) use collector::Harvest;
+pub(crate) use recorder::LoopFunction;
 pub use recorder::Recorder;
-pub(crate) use sampler::{Sampler, Timing, Turn};
+pub(crate) use sampler::{Sampler, Timing, Turn, Unprepared};
 pub use team::Worker;
 pub(crate) use team::{SetUp, Team, WorkerFunction};
-pub(crate) use this_thread::{LoopFunction, ThisThread};
+pub(crate) use this_thread::ThisThread;

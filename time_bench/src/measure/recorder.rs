@@ -11,8 +11,13 @@ use super::laps::Laps;
 use super::meetings::{Agreement, Point};
 use super::meter::Meter;
 use super::readings::{Frame, Part};
+use crate::model::LoopResult;
 use crate::sys::affinity::current_cpu;
+use crate::sys::caches::Evictor;
+use crate::sys::predictor;
 use crate::sys::reference::{Reference, reconcile};
+
+pub(crate) type LoopFunction<'a> = dyn FnMut(&mut Recorder) -> LoopResult + 'a;
 
 /// More than this is a name made up in a loop, and would make as many rows.
 const MAX_PHASES: usize = 256;
@@ -79,6 +84,10 @@ pub struct Recorder {
     pub(super) laps: Laps,
     /// Only in a pass that counts instructions or profiles.
     pub(super) watcher: Option<Box<Watcher>>,
+    pub(super) prelude: Option<Prelude>,
+    /// How well the last scrub worked.
+    pub(super) forgotten: f64,
+    pub(super) evictor: Option<Evictor>,
     pub(super) misuse: Option<String>,
     pub(super) same_thread: PhantomData<*const ()>,
 }
@@ -89,6 +98,13 @@ pub(super) enum State {
     Running,
     Paused,
     Stopped,
+}
+
+/// What `start` is to do first. Done before the call, it would be undone by the function's set-up.
+#[derive(Debug)]
+pub(super) enum Prelude {
+    Scrub,
+    Evict,
 }
 
 /// The reference chains at one moment.
@@ -249,6 +265,11 @@ impl Recorder {
             return self.refuse("start() was called twice; use pause() and resume()".into());
         }
         self.state = State::Running;
+        match &self.prelude {
+            None => {}
+            Some(Prelude::Scrub) => self.forgotten = predictor::scrub(self.meter.clock),
+            Some(Prelude::Evict) => self.evictor.iter().for_each(Evictor::evict),
+        }
         let (cpu, clock) = (current_cpu(), self.meter.clock);
         self.frame.cpu = cpu;
         if self.estimates_cycles {

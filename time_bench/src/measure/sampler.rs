@@ -41,6 +41,17 @@ encoded! {
         pub number: Option<u32>,
         /// Whether to come back after each slice of it. Only a sampler in another process can.
         pub is_sliced: bool,
+        /// A trial that follows its calls. Only a sampler on one thread makes it.
+        pub trial: Option<Unprepared>,
+    }
+}
+
+encoded! {
+    /// How a trial is to find the CPU, with its loop count.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub(crate) enum Unprepared {
+        Untrained(u64),
+        Cold(u64),
     }
 }
 

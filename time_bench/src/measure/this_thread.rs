@@ -4,12 +4,11 @@ use std::cell::RefCell;
 
 use super::batch_size::BatchSize;
 use super::collector::{Collector, Harvest};
-use super::recorder::Recorder;
-use super::sampler::{Sampler, Timing, Turn};
-use crate::model::{Error, LoopResult, Series};
+use super::recorder::{LoopFunction, Recorder};
+use super::sampler::{Sampler, Timing, Turn, Unprepared};
+use super::trials;
+use crate::model::{Error, Series};
 use crate::sys::affinity::current_cpu;
-
-pub(crate) type LoopFunction<'a> = dyn FnMut(&mut Recorder) -> LoopResult + 'a;
 
 pub(crate) struct ThisThread<'a> {
     /// Arms share one, as a set of counters for each would not fit the PMU.
@@ -36,6 +35,30 @@ impl<'a> ThisThread<'a> {
         }
     }
 
+    fn try_out(
+        &mut self,
+        trial: Unprepared,
+        usual_loops: u64,
+        recorder: &mut Recorder,
+    ) -> Result<(), Error> {
+        let raw = self.collector.whole();
+        match trial {
+            Unprepared::Untrained(loops) => {
+                raw.untrained_trials.push(trials::untrained(
+                    loops,
+                    usual_loops,
+                    recorder,
+                    self.function,
+                )?);
+            }
+            Unprepared::Cold(loops) => {
+                raw.cold_trials
+                    .push(trials::cold(loops, recorder, self.function)?)
+            }
+        }
+        Ok(())
+    }
+
     pub fn finish(self) -> Harvest {
         self.recorder.borrow_mut().batch = self.batch;
         self.collector.finish(&self.recorder.borrow())
@@ -46,8 +69,12 @@ impl Sampler for ThisThread<'_> {
     fn take(&mut self, turn: Turn) -> Result<Timing, Error> {
         let recorder = &mut self.recorder.borrow_mut();
         recorder.batch = self.batch;
-        let taken = turn.run(&mut |call| self.collector.call(call, recorder, self.function));
+        let mut taken = turn.run(&mut |call| self.collector.call(call, recorder, self.function));
         self.batch = recorder.batch;
+        if let Some(trial) = turn.trial {
+            taken =
+                taken.and_then(|timing| self.try_out(trial, turn.loops, recorder).map(|()| timing));
+        }
         let on_cpu = taken.map_err(|error| error.at(format_args!("CPU {}", current_cpu())));
         on_cpu.map_err(|error| error.in_arm(self.arm.as_deref()))
     }

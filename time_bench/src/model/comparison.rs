@@ -3,7 +3,8 @@
 use super::accessors::{accessors, cost_accessors};
 use super::codec::encoded;
 use super::{
-    CpuSet, CyclesSource, Estimate, FunctionChange, InstructionsSource, Row, TailChange, Verdict,
+    CpuSet, CyclesSource, Estimate, FunctionChange, InstructionsSource, Row, TailChange,
+    UntrainedChange, Verdict,
 };
 
 encoded! {
@@ -58,6 +59,8 @@ encoded! {
         pub(crate) functions: Vec<FunctionChange>,
         #[encoded(sparse)]
         pub(crate) p99: Vec<TailChange>,
+        #[encoded(sparse)]
+        pub(crate) untrained: Option<UntrainedChange>,
     }
 }
 
@@ -186,6 +189,9 @@ impl Comparison {
         /// How the tail of the latency changed, where both sides have one. Concurrent arms have an
         /// entry for each role.
         p99: &[TailChange] = as_slice;
+        /// The change on input that the CPU has not learned, where either side costs clearly more on
+        /// such input.
+        untrained: Option<UntrainedChange>;
     }
 
     /// `element` or `byte`, if the sides declare different amounts for an operation. The change is

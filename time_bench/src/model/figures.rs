@@ -21,6 +21,10 @@ encoded! {
         pub asleep_share: Option<f64>,
         #[encoded(sparse)]
         pub stretch_operations: Option<u64>,
+        #[encoded(sparse)]
+        pub untrained_ns_per_op: Option<Estimate>,
+        #[encoded(sparse)]
+        pub cold_ns_per_op: Option<Estimate>,
         pub counters: Named<Counter>,
         pub metrics: Named<Estimate>,
         /// `None` where the core's full width is unknown.

@@ -24,6 +24,7 @@ mod samples;
 mod series;
 mod shard;
 mod sorted;
+mod trial;
 mod verdict;
 mod warning;
 
@@ -55,5 +56,7 @@ pub(crate) use series::{Given, Raw, Series, Subject};
 pub use shard::Shard;
 pub(crate) use shard::Shards;
 pub(crate) use sorted::{Named, SortedMap, ascending, listed, sort_by};
+pub(crate) use trial::Trial;
+pub use trial::UntrainedChange;
 pub use verdict::Verdict;
 pub use warning::Warning;

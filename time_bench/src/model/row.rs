@@ -62,6 +62,13 @@ impl Row {
         /// The operations in its longest unbroken stretch, which its means come from. Nothing
         /// rarer than once in that many was seen. `None` where the number of samples is fixed.
         stretch_operations in figures: Option<u64>;
+        /// The time of an operation after the branch predictor was made to forget, which is about
+        /// its time on new input. `None` where that was not measured, or the operation is too short
+        /// to tell it from the usual time.
+        untrained_ns_per_op in figures: Option<Estimate>;
+        /// The time of an operation with its data and code out of the caches, with
+        /// [`Bench::cold`](crate::Bench::cold).
+        cold_ns_per_op in figures: Option<Estimate>;
         /// Bytes that one operation handles.
         bytes in subject: Option<u64>;
         /// Elements that one operation handles.

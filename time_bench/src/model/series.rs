@@ -3,7 +3,7 @@
 use super::codec::{Verbatim, encoded};
 use super::{
     Conditions, CpuSet, Drift, Estimate, Histogram, InstructionsSource, Named, Piece, Profile,
-    Record,
+    Record, Trial,
 };
 
 encoded! {
@@ -79,6 +79,10 @@ encoded! {
         pub histograms: Vec<Histogram>,
         #[encoded(sparse)]
         pub stretches: Vec<Vec<Piece>>,
+        #[encoded(sparse)]
+        pub untrained_trials: Vec<Trial>,
+        #[encoded(sparse)]
+        pub cold_trials: Vec<Trial>,
     }
 }
 

@@ -122,6 +122,26 @@ impl Bench {
         self
     }
 
+    /// Also times an operation with its data and code out of the caches, for
+    /// [`Row::cold_ns_per_op`](crate::Row::cold_ns_per_op). Concurrent runs have no such figure.
+    ///
+    /// This comes after the usual samples. It reads through 256 MiB, or four times the largest
+    /// cache if that is more, before each of 16 calls.
+    ///
+    /// ```
+    /// # use std::hint::black_box;
+    /// let table = std::collections::BTreeSet::from_iter(0..1000);
+    /// let bench = time_bench::Bench::new("lookup").cold();
+    /// # let bench = bench.samples(7);
+    /// let report = bench.run(|rec| rec.iter(|| table.contains(black_box(&7))))?;
+    /// println!("{:?}", report.results()[0].cold_ns_per_op());
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    pub fn cold(mut self) -> Self {
+        self.own.cold = Some(true);
+        self
+    }
+
     /// Sets a parameter, such as a size, that the loop function reads from
     /// [`Recorder::step`](crate::Recorder::step). Rows of one name form a curve over their steps.
     pub fn step(mut self, step: u64) -> Self {

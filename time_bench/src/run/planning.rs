@@ -16,6 +16,9 @@ const MIN_SAMPLE_STEPS: f64 = 2000.0;
 /// A stretch holds whatever comes four times a second, twice over, once its start is left out.
 const STRETCH_NS: f64 = 600e6;
 
+/// Each takes about 5 ms on an untrained CPU. Half as many are made on a cold one, which take longer.
+const TRIALS: usize = 16;
+
 /// A run waits for a calm core for this many times its sampling time, at most.
 const PATIENCE: f64 = 30.0;
 
@@ -25,6 +28,7 @@ pub(crate) struct Pace {
     time_ns: f64,
     sample_ns: f64,
     stretch_ns: f64,
+    trials: usize,
 }
 
 impl Pace {
@@ -34,28 +38,31 @@ impl Pace {
         time_ns: 50e6,
         sample_ns: 80e3,
         stretch_ns: STRETCH_NS,
+        trials: TRIALS,
     };
     pub const PAIRED: Self = Self {
         time_ns: 35e6,
         sample_ns: 40e3,
-        stretch_ns: STRETCH_NS,
+        ..Self::SINGLE
     };
     /// Longer, so that contention settles and the ragged ends count for little.
     pub const CONCURRENT: Self = Self {
         sample_ns: 500e3,
+        trials: 0,
         ..Self::SINGLE
     };
     /// Shorter again, since the closer two turns are, the more alike is their noise.
     pub const CONCURRENT_ARMS: Self = Self {
         time_ns: 70e6,
         sample_ns: 300e3,
-        stretch_ns: STRETCH_NS,
+        ..Self::CONCURRENT
     };
     /// There may be hundreds of pairs, and they differ in the machine, not in the code.
     pub const PAIRWISE: Self = Self {
         time_ns: 10e6,
         sample_ns: 200e3,
         stretch_ns: 0.0,
+        trials: 0,
     };
 }
 
@@ -81,7 +88,15 @@ impl Bench {
         };
         let samples = settings.samples.unwrap_or(MAX_SAMPLES);
         let share_ns = time_ns.map_or(0.0, |_| sampling_ns / samples as f64);
+        let is_hurried = given_ns < pace.time_ns;
+        let has_spare_calls = settings.samples.or(settings.warm_up).is_none() && !is_hurried;
         Ok(Plan {
+            untrained_trials: if has_spare_calls && !self.waits {
+                pace.trials
+            } else {
+                0
+            },
+            cold_trials: settings.cold.map_or(0, |_| pace.trials / 2),
             loops: settings.loops,
             samples: settings.samples,
             warm_up: settings.warm_up,
@@ -97,7 +112,7 @@ impl Bench {
             time_ns: sampling_ns,
             spin_ns: settings.profile_time.map(|time| time.as_nanos() as f64),
             stretch_ns,
-            is_hurried: given_ns < pace.time_ns,
+            is_hurried,
             compares_arms: true,
             time_is_given: time_ns.is_some(),
             sample_ns: (pace.sample_ns.max(share_ns).max(resolvable_ns))

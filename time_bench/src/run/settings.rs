@@ -18,6 +18,7 @@ pub(crate) struct Settings {
     pub warm_up_time: Option<Duration>,
     pub first_round_apart: Option<bool>,
     pub latency: Option<bool>,
+    pub cold: Option<bool>,
     pub events: Vec<String>,
     /// Run the loop for this long, for an outside profiler, in place of measuring.
     pub profile_time: Option<Duration>,
@@ -81,6 +82,7 @@ impl Settings {
             warm_up_time: warming.warm_up_time,
             first_round_apart: self.first_round_apart.or(weaker.first_round_apart),
             latency: self.latency.or(weaker.latency),
+            cold: self.cold.or(weaker.cold),
             events: [&weaker.events[..], &self.events].concat(),
             profile_time: self.profile_time,
         }

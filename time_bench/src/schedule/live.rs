@@ -1,6 +1,7 @@
 //! The turns of two live processes, one of each build.
 
 use super::plan::{Plan, Timings};
+use super::trials;
 use super::turns::shared_loops;
 use crate::measure::{Timing, Turn};
 use crate::stats::error_of_median;
@@ -72,6 +73,20 @@ impl Turns {
             }
         }
         self.go_through(&mut all, false, take)
+    }
+
+    /// Has each side of each arm make a trial on an untrained CPU. That ends their turns.
+    pub fn try_untrained<E>(&self, arms: &[[Arm; 2]], take: &mut TakeTurn<E>) -> Result<(), E> {
+        for (place, arm) in arms.iter().enumerate() {
+            if let [Some(old), Some(new)] =
+                arm.map(|side| trials::untrained(&side.plan, &side.timings))
+            {
+                for side in [self.first, 1 - self.first] {
+                    take(side, place, [old, new][side])?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn go_through<E>(

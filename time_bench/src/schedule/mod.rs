@@ -8,6 +8,7 @@ pub(crate) mod stopping;
 mod stretch;
 #[cfg(test)]
 mod tests;
+mod trials;
 mod turns;
 mod warm_up;
 

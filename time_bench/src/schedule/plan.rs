@@ -20,6 +20,9 @@ encoded! {
         pub first_round_apart: bool,
         /// Whether further samples are to time single operations.
         pub latency: bool,
+        /// How many trials end the run.
+        pub untrained_trials: usize,
+        pub cold_trials: usize,
         /// The fewest samples, unless a count is given.
         pub min_samples: usize,
         /// How long to wait for a calm core, and the width that this design of core is known to reach.
@@ -58,11 +61,13 @@ encoded! {
         pub stretch_factor: Option<f64>,
         /// The labels of the runs that are to have a stretch, if not all.
         pub stretch_only: Vec<String>,
+        /// The most trials of each kind.
+        pub trials: Option<usize>,
     }
 }
 
 impl Limits {
-    /// The samples of the plan, with no stretch and no waiting until the core is calm.
+    /// The samples of the plan, with no stretch, no trials and no waiting until the core is calm.
     pub const SAMPLES_ONLY: Self = Self {
         time_ns: None,
         warm_up_ns: None,
@@ -70,6 +75,7 @@ impl Limits {
         seek: None,
         stretch_factor: Some(0.0),
         stretch_only: Vec::new(),
+        trials: Some(0),
     };
 
     /// The plan of the run called `label`.
@@ -85,6 +91,9 @@ impl Limits {
             let is_wanted = only.is_empty() || only.iter().any(|own| own == label);
             plan.stretch_ns *= if is_wanted { factor } else { 0.0 };
             plan.compares_arms = false;
+        }
+        for trials in [&mut plan.untrained_trials, &mut plan.cold_trials] {
+            *trials = self.trials.unwrap_or(usize::MAX).min(*trials);
         }
         plan.patience_ns = plan.patience_ns.min(self.patience_ns.unwrap_or(f64::MAX));
         plan

@@ -27,6 +27,7 @@ pub(crate) fn is_settled(comparison: &Comparison, threshold: Option<f64>) -> boo
     let low = change.low.min(change.mean + MEANS_SLACK);
     let high = change.high.max(change.mean - MEANS_SLACK);
     comparison.enough_data
+        && !is_open_untrained(comparison, threshold)
         && match threshold {
             Some(threshold) => low > threshold.max(RESOLUTION) || high < threshold,
             None => low > RESOLUTION || high < -RESOLUTION || low > -MARGIN && high < MARGIN,
@@ -51,8 +52,17 @@ pub(crate) fn is_suspect(comparison: &Comparison, threshold: Option<f64>, rows: 
     let (least, noise) = (threshold.unwrap_or(MARGIN), SUSPECT_ERRORS * error);
     // Noise can as well hold the estimate of a regression a little under the threshold.
     let doubt = threshold.map_or(0.0, |_| noise);
-    size(change.median) > noise.max(least - doubt).min(least + FAR_OVER)
+    is_open_untrained(comparison, threshold)
+        || size(change.median) > noise.max(least - doubt).min(least + FAR_OVER)
         || size(change.mean) > least + 3.0 * MEANS_SLACK
+}
+
+/// Trials are too noisy to rule a small slowdown out, so only a large one is followed up.
+fn is_open_untrained(comparison: &Comparison, threshold: Option<f64>) -> bool {
+    let threshold = threshold.unwrap_or(RESOLUTION);
+    comparison
+        .untrained
+        .is_some_and(|own| own.change.median >= threshold + FAR_OVER && !own.exceeds(threshold))
 }
 
 /// Which layout of its build each process of a pair runs. Eight layouts of the first look run

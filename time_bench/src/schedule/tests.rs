@@ -6,6 +6,8 @@ use crate::model::{Drift, Error};
 use crate::schedule::warm_up::MAX_CALIBRATED_LOOPS;
 
 const DEFAULT: Plan = Plan {
+    untrained_trials: 0,
+    cold_trials: 0,
     stretch_ns: 0.0,
     is_hurried: false,
     compares_arms: true,

@@ -2,7 +2,7 @@
 
 use super::plan::{MAX_SAMPLES, Plan, Timings};
 use super::warm_up::{Warm, warm_up};
-use super::{steadiness, stretch};
+use super::{steadiness, stretch, trials};
 use crate::measure::{Sampler, Timing, Turn};
 use crate::model::{Drift, Error};
 use crate::stats::calm::{MAX_SAMPLE_NS, Streak, full_width};
@@ -69,6 +69,7 @@ pub(crate) fn run(
     if plan.latency {
         all_timings[0].waited_ns += rounds.take_latencies(&all_timings)?;
     }
+    rounds.take_trials(&all_timings)?;
     Ok(all_timings)
 }
 
@@ -142,6 +143,23 @@ impl Rounds<'_> {
             self.take()?;
         }
         self.await_calm()
+    }
+
+    /// They come last, since they undo what the warm-up did.
+    fn take_trials(&mut self, all_timings: &[Timings]) -> Result<(), Error> {
+        let plan = self.plan;
+        for round in 0..plan.untrained_trials + plan.cold_trials {
+            for &index in self.order.next_round() {
+                let turn = match round < plan.untrained_trials {
+                    true => trials::untrained(plan, &all_timings[index]),
+                    false => Some(trials::cold(plan)),
+                };
+                if let Some(turn) = turn {
+                    self.lanes[index].sampler.take(turn)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A stretch from each lane, which lasts `factor` times the plan's.

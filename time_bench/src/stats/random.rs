@@ -18,6 +18,12 @@ impl Random {
         ((u128::from(self.0) * bound as u128) >> 64) as usize
     }
 
+    /// All of its bits are random.
+    pub fn word(&mut self) -> u64 {
+        let [high, low] = [self.below(1 << 32), self.below(1 << 32)];
+        (high as u64) << 32 | low as u64
+    }
+
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last + 1));

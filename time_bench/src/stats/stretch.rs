@@ -50,6 +50,8 @@ pub(crate) struct Stretch<'a> {
 pub(crate) struct Cost {
     pub ns: f64,
     pub noise: f64,
+    /// Whether enough of it was calm to take a sibling's share out of the rest.
+    pub was_calm: bool,
 }
 
 impl Stretch<'_> {
@@ -92,7 +94,8 @@ impl Stretch<'_> {
         let ([busy, calm], [busy_ns, calm_ns]) = (all, usual.map(|[ops, ns]| ns / ops));
         let ops = busy[0] + calm[0];
         let least_ns = *sorted(costs.iter().copied()).get(costs.len() / 10)?;
-        let (slowdown, noise) = match calm[0] > ops / 20.0 {
+        let was_calm = calm[0] > ops / 20.0;
+        let (slowdown, noise) = match was_calm {
             // Bursts between the probes leave about half as much as calm pieces vary by.
             true => (
                 (busy_ns / calm_ns).min(MAX_SLOWDOWN),
@@ -109,6 +112,7 @@ impl Stretch<'_> {
         (ns > 0.0 && ns.is_finite()).then_some(Cost {
             ns,
             noise: noise.max(LEAST_NOISE),
+            was_calm,
         })
     }
 }

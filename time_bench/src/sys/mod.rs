@@ -35,6 +35,7 @@ pub(crate) use back_end::{
 pub(crate) mod affinity;
 pub(crate) mod allocator;
 mod allowed_cpus;
+pub(crate) mod caches;
 pub(crate) mod calm;
 pub(crate) mod chain;
 pub(crate) mod clock;
@@ -46,6 +47,7 @@ mod hypervisor;
 pub(crate) mod input;
 pub(crate) mod memory;
 pub(crate) mod panics;
+pub(crate) mod predictor;
 pub(crate) mod reference;
 mod resolution;
 pub(crate) mod signal;

@@ -158,6 +158,25 @@ pub(crate) fn no_ops_behind_chains(rounds: std::num::NonZeroU64) {
     }
 }
 
+/// Runs 64 conditional branches, each on the next bit of `word`.
+#[inline(always)]
+pub(crate) fn branch_on_bits(word: u64) {
+    // SAFETY: changes only the register named, and every jump is over one no-op.
+    unsafe {
+        asm!(
+            ".rept 64", "shr {word}, 1", "jc 2f", "nop", "2:", ".endr",
+            word = inout(reg) word => _,
+            options(nomem, nostack),
+        );
+    }
+}
+
+/// Runs through 64 KiB of no-ops, which take the place of other code in the first-level cache.
+pub(crate) fn long_code() {
+    // SAFETY: they do nothing.
+    unsafe { asm!(".fill 16384, 4, 0x00401f0f", options(nomem, nostack)) }
+}
+
 /// Starts the following code on a cache line, so that equal loops are laid out equally.
 #[inline(always)]
 pub(crate) fn align_code() {

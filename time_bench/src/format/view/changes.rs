@@ -3,7 +3,7 @@
 use super::section::{Cell, Column, Entry, Section, Tone, longest_run, median};
 use super::warnings::Marks;
 use crate::analysis::grouped;
-use crate::format::number::{change, count, cycles, share, time_unit, whole_digits};
+use crate::format::number::{change, count, cycles, share, time, time_unit, whole_digits};
 use crate::model::{Comparison, Cost, Estimate, Key, Report, Verdict, sort_by};
 
 /// Of more pairs than this in one benchmark, those with a verdict of change are listed, and the
@@ -117,6 +117,28 @@ pub(in crate::format) fn tone(verdict: Verdict) -> Tone {
         Verdict::Same => Tone::Plain,
         Verdict::Unresolved => Tone::Quiet,
     }
+}
+
+/// For a table of changes in some other time than the usual cost.
+pub(super) fn verdict_columns() -> impl Iterator<Item = Column> {
+    let figures = ["before", "after", "change", "interval"].map(Column::figure);
+    figures.into_iter().chain([Column::text("verdict")])
+}
+
+pub(super) fn verdict_cells(
+    [before_ns, after_ns]: [f64; 2],
+    by: Option<Estimate>,
+    verdict: Verdict,
+) -> [Option<Cell>; 5] {
+    let tone = tone(verdict);
+    let toned = |text| Cell { text, tone };
+    [
+        Some(Cell::plain(time(before_ns))),
+        Some(Cell::plain(time(after_ns))),
+        by.map(|by| toned(change(by.median))),
+        by.map(|by| Cell::quiet(format!("{} to {}", change(by.low), change(by.high)))),
+        Some(toned(verdict.to_string())),
+    ]
 }
 
 /// With too few values the interval is only their range, which would pass for a precise one.

@@ -1,9 +1,9 @@
 //! Percentiles of single operations, and the changes in p99.
 
-use super::changes::{listed, path, tone};
+use super::changes::{listed, path, verdict_cells, verdict_columns};
 use super::section::{Cell, Column, Entry, Section};
 use super::warnings::Marks;
-use crate::format::number::{change, count, time};
+use crate::format::number::{count, time};
 use crate::format::shown::{own_rows, own_runs};
 use crate::model::{Comparison, Key, Latency, Report, TailChange};
 
@@ -49,12 +49,17 @@ pub(super) fn changes(report: &Report) -> Section {
         for tail in comparison.p99() {
             let mut path = path(comparison);
             path.extend(tail.role.clone().filter(|_| comparison.role().is_none()));
-            entries.push(Entry::new(path, change_cells(tail)));
+            entries.push(Entry::new(
+                path,
+                verdict_cells(
+                    [tail.baseline_ns, after_ns(tail)],
+                    tail.change,
+                    tail.verdict,
+                ),
+            ));
         }
     }
-    let figures = ["before", "after", "change", "interval"].map(Column::figure);
-    let columns = figures.into_iter().chain([Column::text("verdict")]);
-    Section::new("Change in p99 latency", columns, entries)
+    Section::new("Change in p99 latency", verdict_columns(), entries)
 }
 
 pub(super) fn footnote(report: &Report) -> Option<String> {
@@ -67,16 +72,4 @@ pub(super) fn footnote(report: &Report) -> Option<String> {
 /// As in the changes in cost, after is before with the change applied.
 fn after_ns(tail: &TailChange) -> f64 {
     (tail.change).map_or(tail.candidate_ns, |by| tail.baseline_ns * (1.0 + by.median))
-}
-
-fn change_cells(tail: &TailChange) -> [Option<Cell>; 5] {
-    let tone = tone(tail.verdict);
-    let toned = |text| Cell { text, tone };
-    [
-        Some(Cell::plain(time(tail.baseline_ns))),
-        Some(Cell::plain(time(after_ns(tail)))),
-        tail.change.map(|by| toned(change(by.median))),
-        (tail.change).map(|by| Cell::quiet(format!("{} to {}", change(by.low), change(by.high)))),
-        Some(toned(tail.verdict.to_string())),
-    ]
 }

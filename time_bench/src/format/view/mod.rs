@@ -13,6 +13,7 @@ mod section;
 mod summary;
 mod sweeps;
 pub(super) mod trends;
+mod unprepared;
 pub(super) mod warnings;
 
 use super::number::{ESTIMATED, plural};
@@ -46,12 +47,14 @@ impl View {
         ];
         sections.extend(sweeps.sections(report, &marks));
         sections.extend(matrix::all(report).iter().map(|m| m.section(&marks)));
+        sections.push(unprepared::costs(report));
         sections.push(latency::percentiles(report, &marks));
         sections.push(instructions::counts(report));
         sections.extend(extras::events(report));
         sections.extend(extras::metrics(report));
         sections.extend(extras::first_rounds(report));
         sections.push(changes::section(report, &marks));
+        sections.push(unprepared::changes(report));
         sections.push(latency::changes(report));
         sections.extend([instructions::changes(report), allocations::changes(report)]);
         sections.retain(|section| !section.lines.is_empty());
@@ -134,6 +137,7 @@ fn footnotes(report: &Report, sections: &[Section]) -> Vec<String> {
         cannot_tell.then(|| "A busy sibling thread could not be told on this core, so medians may hold its cost.".into()),
         own_rows(report).any(|row| row.asleep_share().is_some())
             .then(|| "Where workers slept, the cycles are those on the CPU, and the time holds the sleep.".into()),
+        unprepared::footnote(report),
         user_mode.then(|| "Counted cycles and events leave out time in the kernel.".into()),
     ];
     (notes

@@ -5,7 +5,8 @@ use crate::analysis::grouped;
 use crate::analysis::team_doubts::unfairness;
 use crate::format::number::{change, plural};
 use crate::format::shown::own_rows;
-use crate::model::{Comparison, Key, Kind, Report, Row, Verdict};
+use crate::model::{Comparison, Estimate, Key, Kind, Report, Row, UntrainedChange, Verdict};
+use crate::stats::FAR_OVER;
 
 pub(super) fn lines(report: &Report, marks: &Marks) -> Vec<String> {
     let mut lines = Vec::from_iter(count_benchmarks(report, marks));
@@ -14,7 +15,10 @@ pub(super) fn lines(report: &Report, marks: &Marks) -> Vec<String> {
     let (of_arms, of_runs): (Vec<_>, Vec<_>) =
         (report.comparisons().iter()).partition(|c| c.of_arms || c.design.is_none() && !has_sides);
     // A count of verdicts would pass over these.
-    let vague = of_runs.iter().copied().filter(|c| is_of_unknown_size(c));
+    let vague = of_runs
+        .iter()
+        .copied()
+        .filter(|c| is_of_unknown_size(c) || dissent(c).is_some());
     lines.extend(
         of_arms
             .into_iter()
@@ -89,15 +93,28 @@ fn some_of<const N: usize>(counts: [(usize, &str); N]) -> String {
         .collect()
 }
 
+/// The untrained change, if it tells another story than the usual one.
+fn dissent(comparison: &Comparison) -> Option<UntrainedChange> {
+    let (untrained, usual) = comparison.untrained.zip(comparison.change)?;
+    let Estimate {
+        low, median, high, ..
+    } = untrained.change;
+    let leans_back = median * usual.median < 0.0 && median.abs() > FAR_OVER;
+    let differs = untrained.verdict != Verdict::Unresolved
+        || !(low..high).contains(&usual.median)
+        || leans_back;
+    (untrained.verdict != comparison.verdict && differs).then_some(untrained)
+}
+
 /// The candidate's cost over the baseline's: the interval's low end, the estimate, and the high end.
-fn ratios(comparison: &Comparison) -> [f64; 3] {
-    let changes = comparison.change.map(|by| [by.low, by.median, by.high]);
+fn ratios(change: Option<Estimate>) -> [f64; 3] {
+    let changes = change.map(|by| [by.low, by.median, by.high]);
     changes.unwrap_or_default().map(|by| (1.0 + by).max(0.0))
 }
 
 /// Whether there is a verdict, and the size of the change is still wide open.
 fn is_of_unknown_size(comparison: &Comparison) -> bool {
-    let [low, _, high] = ratios(comparison);
+    let [low, _, high] = ratios(comparison.change);
     matches!(comparison.verdict, Verdict::Slower | Verdict::Faster) && high > 1.5 * low
 }
 
@@ -117,13 +134,13 @@ fn beats([least, ratio, most]: [f64; 3]) -> String {
     }
 }
 
-fn who_won(comparison: &Comparison, report: &Report) -> String {
+fn outcome(comparison: &Comparison, change: Option<Estimate>, verdict: Verdict) -> String {
     let (first, second) = (comparison.baseline(), comparison.candidate());
-    let [low, median, high] = ratios(comparison);
+    let [low, median, high] = ratios(change);
     let per = comparison
         .per()
         .map_or(String::new(), |unit| format!(" per {unit}"));
-    let outcome = match comparison.verdict {
+    match verdict {
         Verdict::Slower => format!("{first} {} {second}{per}", beats([low, median, high])),
         Verdict::Faster => {
             let inverse = [high, median, low].map(f64::recip);
@@ -131,6 +148,18 @@ fn who_won(comparison: &Comparison, report: &Report) -> String {
         }
         Verdict::Same => format!("{first} and {second} cost the same, to within 0.5%"),
         Verdict::Unresolved => format!("the data do not tell {first} and {second} apart"),
+    }
+}
+
+fn who_won(comparison: &Comparison, report: &Report) -> String {
+    let (first, second) = (comparison.baseline(), comparison.candidate());
+    let usual = outcome(comparison, comparison.change, comparison.verdict);
+    let outcome = match dissent(comparison) {
+        Some(untrained) => format!(
+            "which is quicker depends on the input. On repeated input {usual}, and on new input {}",
+            outcome(comparison, Some(untrained.change), untrained.verdict)
+        ),
+        None => usual,
     };
     let mut reservations = Vec::from_iter(unfairness(comparison, report.concurrent()));
     for tail in comparison.p99() {

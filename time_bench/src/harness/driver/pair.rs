@@ -20,6 +20,8 @@ pub(crate) struct SharedRun {
     /// How long each side samples for.
     pub side_ns: f64,
     pub is_sliced: bool,
+    /// Whether either build costs clearly more on input that the CPU has not learned.
+    pub is_learned: bool,
 }
 
 /// Why a pair gave no samples.
@@ -210,6 +212,9 @@ impl<'a> Pair<'a> {
         }
         let mut take = |side: usize, arm: usize, turn| self.take(side, places[side][arm], turn);
         turns.take(&arms, shared.side_ns, shared.is_sliced, &mut take)?;
+        if shared.is_learned {
+            turns.try_untrained(&arms, &mut take)?;
+        }
         for side in [0, 1] {
             self.pass_over(side, runs[side], &places[side])?;
         }

@@ -87,6 +87,7 @@ fn samples_of(benchmark: &Benchmark, side: usize, scope: Scope) -> Vec<Samples> 
         if paired.contains(&Key::of(&series.subject)) {
             series.raw.records.clear();
             series.raw.histograms.clear();
+            series.raw.untrained_trials.clear();
             series.raw.started_ms.clear();
         }
     }

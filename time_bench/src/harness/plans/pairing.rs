@@ -1,5 +1,6 @@
 //! How two builds are to be paired, by what each did alone.
 
+use crate::analysis::unprepared::is_learned;
 use crate::harness::driver::{Benchmark, NEW, OLD, Pairing, Programs, SharedRun};
 use crate::model::{Key, Record, Samples, Series};
 use crate::run::protocol::Measured;
@@ -61,6 +62,9 @@ pub(super) fn shared_runs([old, new]: [&Measured; 2], pairing: Pairing) -> Vec<S
             is_sliced: pairing == Pairing::Slices
                 && can_be_sliced(old, label)
                 && can_be_sliced(new, label),
+            is_learned: [old, new]
+                .iter()
+                .any(|first| series_of(&first.samples, label).any(is_learned)),
         });
     }
     runs

@@ -9,6 +9,7 @@ use super::long_run::LongRun;
 use super::pairing::{self, label_of, layouts_of};
 use crate::analysis::between::joined;
 use crate::analysis::gate::Gate;
+use crate::analysis::unprepared::is_learned;
 use crate::harness::driver::{Benchmark, Launch, NEW, OLD, Pairing, Plan, Programs, Step, Work};
 use crate::model::{Key, Report};
 use crate::schedule::Limits;
@@ -25,6 +26,8 @@ const SPARE_TIME: Duration = Duration::from_millis(150);
 const PAIRS_A_LAYOUT: usize = 4;
 /// The closer in time the two whole processes of a pair run, the better.
 const BRIEF_NS: f64 = 4e6;
+/// Enough to tell whether the pairs should make trials too.
+const FIRST_TRIALS: usize = 6;
 
 /// How much measuring a comparison gets.
 #[derive(Clone, Copy, Debug, Default)]
@@ -119,6 +122,7 @@ impl Pairs {
                     side,
                     Limits {
                         stretch_factor: Some(1.0),
+                        trials: Some(FIRST_TRIALS),
                         ..Limits::SAMPLES_ONLY
                     },
                 ),
@@ -222,6 +226,11 @@ impl Pairs {
         programs: &[Programs],
     ) -> Option<Step> {
         let (firsts, number) = (benchmark.firsts()?, pairs_of(benchmark));
+        let mut series = firsts.iter().flat_map(|first| &first.samples.series);
+        let mut whole = || Limits {
+            trials: Some(usize::from(series.any(is_learned))),
+            ..Limits::SAMPLES_ONLY
+        };
         let work = if benchmark.pairing != Pairing::WholeProcesses {
             let mut shared = pairing::shared_runs(firsts, benchmark.pairing);
             shared.retain(|run| !self.states[place].settled.contains(&run.label));
@@ -230,10 +239,10 @@ impl Pairs {
             Work::Both(Limits {
                 time_ns: Some(BRIEF_NS),
                 warm_up_ns: Some(BRIEF_NS / 10.0),
-                ..Limits::SAMPLES_ONLY
+                ..whole()
             })
         } else {
-            Work::Both(Limits::SAMPLES_ONLY)
+            Work::Both(whole())
         };
         let layouts = layouts_of(&programs[benchmark.target]);
         Some(Step {
