@@ -8,9 +8,10 @@ use crate::work::scrambled;
 
 pub fn register(suite: &mut Suite) {
     suite.add(Bench::new("flip/filter"), |bench| {
-        let bytes = Vec::from_iter(scrambled(2000).map(|number| (number >> 24) as u8));
-        let mut kept = [[0; 2048]; 2];
-        let [first, second] = &mut kept;
+        let bytes = Vec::from_iter(
+            scrambled(2000).map(|number| (number.wrapping_mul(number.rotate_left(29)) >> 56) as u8),
+        );
+        let (first, second) = (&mut [0; 4096], &mut Vec::new());
         let old = bench.compare().arm("branchless", |rec| {
             rec.iter(|| keep_without_branch(black_box(&bytes), black_box(first)))
         });
@@ -27,20 +28,18 @@ pub fn register(suite: &mut Suite) {
     }
 }
 
-fn keep_by_branch(bytes: &[u8], kept: &mut [u8; 2048]) -> usize {
-    let mut count = 0;
-    for &byte in bytes.iter().filter(|&&byte| byte >= 128) {
-        kept[count] = byte;
-        count += 1;
-    }
-    count
+fn keep_by_branch(bytes: &[u8], kept: &mut Vec<u8>) -> usize {
+    kept.clear();
+    kept.extend(bytes.iter().filter(|&&byte| byte >= 128));
+    kept.len()
 }
 
-fn keep_without_branch(bytes: &[u8], kept: &mut [u8; 2048]) -> usize {
+/// A slower way than need be, so that it loses to a trained predictor on every core.
+fn keep_without_branch(bytes: &[u8], kept: &mut [u8; 4096]) -> usize {
     let mut count = 0;
     for &byte in bytes {
         kept[count] = byte;
-        count += usize::from(byte >= 128);
+        count = (count + usize::from(byte >= 128)).min(black_box(4095));
     }
     count
 }
@@ -53,11 +52,11 @@ fn replay_keys<const BRANCHES: bool>() -> impl FnMut(&mut Recorder) -> LoopResul
     move |rec| {
         let mut keys = keys.iter().cycle();
         rec.iter(|| {
-            let (key, mut place) = (keys.next(), 0);
+            let (key, mut place) = (keys.next().copied().unwrap_or(0), 0);
             for step in (0..10).rev().map(|power| 1 << power) {
-                let is_beyond = table.get(place + step) <= key;
+                let is_beyond = table[(place + step) % 1024] <= key;
                 if !BRANCHES {
-                    place = select_unpredictable(is_beyond, place + step, place);
+                    place = black_box(select_unpredictable(is_beyond, place + step, place));
                 } else if is_beyond {
                     place += step;
                     black_box(());

@@ -162,7 +162,7 @@ pub struct Measuring {
     /// Use only these CPUs, such as 0-3,8
     #[arg(long, value_name = "LIST")]
     cpus: Option<String>,
-    /// Sample each benchmark for this long [default: a few milliseconds]
+    /// Run each benchmark for this long without a break, to catch rarer costs [default: 600ms]
     #[arg(long, value_name = "DURATION")]
     time: Option<String>,
     /// Warm up for this long [default: until the cost is steady]

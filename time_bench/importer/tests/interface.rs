@@ -433,3 +433,26 @@ fn concurrent_arms_and_latencies_keep_their_calls_and_keys() -> Result<(), Error
     }
     Ok(())
 }
+
+#[test]
+fn long_runs_and_unprepared_costs() {
+    use time_bench::UntrainedChange;
+
+    let _: fn(Bench) -> Bench = Bench::cold;
+    let _: fn(&Row) -> Option<u64> = Row::stretch_operations;
+    let _: [fn(&Row) -> Figure; 2] = [Row::untrained_ns_per_op, Row::cold_ns_per_op];
+    let _: fn(&Comparison) -> Option<UntrainedChange> = Comparison::untrained;
+    let _: fn(&UntrainedChange) -> f64 = UntrainedChange::baseline_ns;
+    let _: fn(&UntrainedChange) -> Estimate = UntrainedChange::change;
+    let _: fn(&UntrainedChange) -> Verdict = UntrainedChange::verdict;
+
+    let bench = Bench::new("cold").time(Duration::from_millis(1)).cold();
+    let report = bench.run(|rec| rec.iter(std::thread::yield_now)).unwrap();
+    let json: Value = serde_json::from_str(&report.to_json()).unwrap();
+    for key in ["stretch_operations", "cold_ns_per_op/median"] {
+        assert!(
+            json.pointer(&format!("/results/0/{key}")).is_some(),
+            "{key}"
+        );
+    }
+}

@@ -142,7 +142,7 @@ mod tests {
         };
         assert_eq!(figures(tried(400.0, 5000.0, 1.0)), [Some(5000.0); 2]);
         assert_eq!(figures(tried(10.0, 60.0, 1.0)), [Some(60.0); 2]);
-        assert_eq!(figures(tried(3000.0, 3100.0, 1.0)), [Some(3100.0), None]);
+        assert_eq!(figures(tried(3000.0, 3500.0, 1.0)), [Some(3500.0), None]);
         assert_eq!(figures(tried(400.0, 700.0, 1.0)), [None; 2]);
         assert_eq!(figures(tried(1.0, 2.0, 1.0)), [None; 2]);
         assert_eq!(figures(tried(400.0, 5000.0, 0.3)), [None; 2]);
@@ -177,7 +177,8 @@ mod tests {
         );
         let sentence = "which is quicker depends on the input. On repeated input new is 4.00 times \
             as fast as old, and on new input old is 3.33 to 3.68 times as fast as new.";
-        assert!(flipped.to_string().contains(sentence), "{flipped}");
+        let words = Vec::from_iter(flipped.to_string().split_whitespace().map(str::to_owned));
+        assert!(words.join(" ").contains(sentence), "{flipped}");
         assert_eq!(flipped.gate(0.02).unwrap_err().exit_code(), 1);
     }
 

@@ -20,7 +20,8 @@ step or arm, as in zero/64 or 'find linear'.
 
 Measuring:
       --cpus LIST       Use only these CPUs, such as 0-3,8
-      --time DURATION   Sample each benchmark for this long [default: 50ms]
+      --time DURATION   Run each benchmark for this long without a break, to catch rarer costs
+                        [default: 600ms]. Under 50ms, it shortens the whole run
       --warm-up DURATION
                         Warm up for this long [default: until the cost is steady]
       --loops N         Operations in a sample [default: calibrated]

@@ -9,9 +9,9 @@ use super::task::Task;
 /// A benchmark's name and settings. Its `run` functions take the code to time.
 ///
 /// Nothing but the name is needed: by default a run warms up, finds a loop count that makes a
-/// sample last about 80 µs (500 µs in a concurrent run), and samples for 50 ms, or longer while
-/// another thread shares the core. A run's intervals cover its own process only. Under
-/// [`main`](crate::main), flags on the command line win over what is set here.
+/// sample last about 80 µs (500 µs in a concurrent run), runs for 0.6 s without a break, and
+/// samples for 50 ms, or longer while another thread shares the core. A run's intervals cover its own
+/// process only. Under [`main`](crate::main), flags on the command line win over what is set here.
 ///
 /// ```
 /// use std::hint::black_box;
@@ -66,14 +66,18 @@ impl Bench {
         self
     }
 
-    /// Fixes the number of samples, from 1 to 10 million, in place of sampling for a time.
+    /// Fixes the number of samples, from 1 to 10 million, in place of sampling for a time. The
+    /// benchmark then has no unbroken run and no untrained cost, which would take further calls.
     pub fn samples(mut self, samples: usize) -> Self {
         self.own.samples = Some(samples);
         self
     }
 
-    /// Sets how long to sample for, though never for fewer than 7 samples or more than 20,000.
-    /// With [`samples`](Self::samples), the time is shared out among those.
+    /// Sets how long to measure for. By default the loop runs for 0.6 s without a break, and is then
+    /// sampled for 50 ms. A time over 0.6 s lengthens the unbroken run, to catch rarer costs. One
+    /// under 50 ms shortens both alike.
+    ///
+    /// With [`samples`](Self::samples) there is no unbroken run, and the time is shared out among those.
     pub fn time(mut self, time: Duration) -> Self {
         self.own.time = Some(time);
         self
