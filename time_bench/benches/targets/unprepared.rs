@@ -23,8 +23,15 @@ pub fn register(suite: &mut Suite) {
         let old = bench.compare().arm("branchless", replay_keys::<false>());
         old.arm("branchy", replay_keys::<true>()).run()
     });
-    for (name, bytes) in [("chase/small", 256 << 10), ("chase/huge", 1 << 30)] {
-        suite.add(Bench::new(name), move |bench| bench.run(chase(bytes)));
+    for (name, bytes, loads) in [
+        ("chase/one_load", 256 << 10, 1),
+        ("chase/small", 256 << 10, 32),
+        ("chase/medium", 2 << 20, 32),
+        ("chase/huge", 1 << 30, 32),
+    ] {
+        suite.add(Bench::new(name), move |bench| {
+            bench.run(chase(bytes, loads))
+        });
     }
 }
 
@@ -67,14 +74,14 @@ fn replay_keys<const BRANCHES: bool>() -> impl FnMut(&mut Recorder) -> LoopResul
     }
 }
 
-/// An operation is 32 dependent loads, which wander over `bytes`.
-fn chase(bytes: usize) -> impl FnMut(&mut Recorder) -> LoopResult {
+/// An operation is some dependent loads, which wander over `bytes`.
+fn chase(bytes: usize, loads: usize) -> impl FnMut(&mut Recorder) -> LoopResult {
     let lines = bytes / 64;
     let next = Vec::from_iter((0..lines).map(|line| [(line * 69_069 + 12_345) % lines; 8]));
     let mut at = 0;
     move |rec| {
         rec.iter(|| {
-            for _ in 0..32 {
+            for _ in 0..loads {
                 at = next[at][0];
             }
             at

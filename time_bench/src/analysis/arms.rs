@@ -127,7 +127,7 @@ fn cover_every_process(evidence: &mut Evidence, each: &[Comparison]) {
 /// Fills in what comes straight from the arms' rows, however many processes those hold.
 fn describe(comparison: &mut Comparison, old: &[&Row], new: &[&Row], rows: usize) {
     (comparison.baseline_cost, comparison.candidate_cost) = (cost(old), cost(new));
-    comparison.untrained = unprepared::compare(old[0], new[0], Design::Turns);
+    comparison.untrained = unprepared::compare(old[0], new[0], comparison);
     let old_roles = grouped(old.iter().copied(), |&row| row.role());
     let new_roles = grouped(new.iter().copied(), |&row| row.role());
     for new in &new_roles {

@@ -158,7 +158,6 @@ pub(crate) fn compare_role(
         candidate_cost: average_cost(new),
         amounts: Amounts::between(old[0], new[0]),
         p99: Vec::from_iter(tails::compare(old, new, design, rows)),
-        untrained: unprepared::compare(old[0], new[0], design),
         ..Comparison::of(Key::of_role_in(new[0]), OLD, NEW, design)
     };
     let warning = |kind, message: &str| {
@@ -185,6 +184,7 @@ pub(crate) fn compare_role(
     }
     let rounds = long_run::rounds(old, new, false);
     let has_moved_code = basis.has_moved_code && new[0].raw.is_on_our_clock();
+    let first_rows = (old[0], new[0]);
     let (old, new) = (
         by_process::side(old, calm_only),
         by_process::side(new, calm_only),
@@ -205,6 +205,7 @@ pub(crate) fn compare_role(
         // Both of a pair ran at one frequency, so their times compare as they are.
         (comparison.clock_sensitivity, comparison.layout_spread) = (Some(0.0), layout_spread);
     }
+    comparison.untrained = unprepared::compare(first_rows.0, first_rows.1, &comparison);
     warnings.extend(about_means(&comparison));
     comparison
 }

@@ -88,9 +88,12 @@ impl Gate {
             return Err(Error::failed(failures.join("; ")));
         }
         let doubt = format!("a slowdown over {limit} is not ruled out");
-        let is_far_over =
-            |c: &&Comparison| c.change.is_some_and(|by| by.median >= threshold + FAR_OVER);
-        let far_over = Vec::from_iter(straddling.iter().copied().filter(is_far_over));
+        let is_far_over = |c: &&Comparison| {
+            straddling.contains(c) && c.change.is_some_and(|by| by.median >= threshold + FAR_OVER)
+                // There were too few trials for a verdict.
+                || c.untrained.is_some_and(|own| own.change.low > threshold.max(FAR_OVER))
+        };
+        let far_over = Vec::from_iter(report.comparisons().iter().filter(is_far_over));
         let likely = format!("a slowdown over {limit} is likely, but not certain, for");
         let likely = (!far_over.is_empty()).then(|| format!("{likely} {}", list(&far_over)));
         let blind = why_blind(report, &unjudged).or(likely);

@@ -7,7 +7,7 @@ use crate::model::{Comparison, Cost, Estimate};
 
 /// Linking the same code in another order has moved a small loop by 18%. It acts through fetching
 /// and predicting instructions, so it does less to code that mostly waits.
-const MOST: f64 = 0.2;
+pub(super) const MOST: f64 = 0.2;
 const FOR_EACH_INSTRUCTION_A_CYCLE: f64 = 0.08;
 /// Code that is too long to count, or is concurrent, has many loops whose luck averages out.
 const WITHOUT_A_COUNT: f64 = 0.025;

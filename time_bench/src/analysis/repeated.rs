@@ -37,7 +37,7 @@ fn describe_sides(comparison: &mut Comparison, rows: &[Row], verdicts: usize) {
         comparison.candidate_cost = concurrent::average_cost(&new);
         let design = comparison.design.unwrap_or(Design::Apart);
         comparison.p99 = Vec::from_iter(tails::compare(&old, &new, design, verdicts));
-        comparison.untrained = unprepared::compare(old[0], new[0], design);
+        comparison.untrained = unprepared::compare(old[0], new[0], comparison);
     }
 }
 

@@ -1,7 +1,8 @@
 //! What trials say of the cost on an untrained or a cold CPU, and of a change in the former.
 
+use super::layout;
 use super::row::ns_per_op;
-use crate::model::{Amounts, Design, Estimate, Row, Series, Trial, UntrainedChange};
+use crate::model::{Amounts, Comparison, Design, Estimate, Row, Series, Trial, UntrainedChange};
 use crate::stats::{Change, Interval, median, sorted};
 
 /// Where the witness lost less of its training, the scrub does not work on this machine. It never
@@ -85,11 +86,16 @@ fn cost_by(trials: &[Trial], usual_ns: f64) -> Option<Estimate> {
     Estimate::of(calls.map(|ns| (0, usual_ns + (ns - control_ns).max(0.0))))
 }
 
-/// Only where a side's untrained cost is clearly higher.
-pub(super) fn compare(old: &Row, new: &Row, design: Design) -> Option<UntrainedChange> {
+/// Only where a side's untrained cost is clearly higher. `usual` is the comparison of the same rows.
+pub(super) fn compare(old: &Row, new: &Row, usual: &Comparison) -> Option<UntrainedChange> {
     clear_cost(old).or(clear_cost(new))?;
     let (before, after) = untrained_cost(old).zip(untrained_cost(new))?;
-    let error = METHOD_ERROR + if design == Design::Apart { DRIFT } else { 0.0 };
+    let doubt = match usual.change {
+        _ if usual.design == Some(Design::Apart) => DRIFT,
+        Some(by) if usual.allows_for_layout => by.median.ln_1p().abs().min(layout::MOST),
+        _ => 0.0,
+    };
+    let error = METHOD_ERROR + doubt;
     let change = Change {
         centre: (after.median / before.median).ln(),
         interval: Interval {

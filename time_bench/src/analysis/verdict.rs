@@ -109,6 +109,7 @@ pub(super) fn conclude(comparison: &mut Comparison, evidence: &Evidence, rows: u
             (change, mean) = (own, own.centre);
             (comparison.by_mean, comparison.by_stretches) = (true, true);
         }
+        change.interval.high = change.interval.high.max(check.feared.unwrap_or(f64::MIN));
     }
     if evidence.has_moved_code {
         let reach = layout::reach(comparison, typical.centre);

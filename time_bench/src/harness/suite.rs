@@ -224,6 +224,7 @@ impl<'a> Suite<'a> {
                 warm_up: Some(0),
                 first_round_apart: Some(false),
                 latency: Some(false),
+                cold: Some(false),
                 ..Settings::default()
             },
             _ => self.options.settings.clone(),

@@ -103,6 +103,7 @@ pub(super) enum State {
 /// What `start` is to do first. Done before the call, it would be undone by the function's set-up.
 #[derive(Debug)]
 pub(super) enum Prelude {
+    Pause(Duration),
     Scrub,
     Evict,
 }
@@ -267,6 +268,7 @@ impl Recorder {
         self.state = State::Running;
         match &self.prelude {
             None => {}
+            Some(Prelude::Pause(time)) => predictor::idle(*time),
             Some(Prelude::Scrub) => self.forgotten = predictor::scrub(self.meter.clock),
             Some(Prelude::Evict) => self.evictor.iter().for_each(Evictor::evict),
         }

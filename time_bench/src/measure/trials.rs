@@ -1,15 +1,20 @@
 //! Single calls that find the CPU unprepared, each beside a control.
 
+use std::time::Duration;
+
 use super::meter::rounded;
 use super::recorder::{LoopFunction, Prelude, Recorder};
 use crate::model::{Error, Record, Trial};
 use crate::sys::caches::Evictor;
 
-/// A predictor has learned nearly all by this pass.
-const LESSONS: u64 = 6;
+/// A predictor has learned nearly all after this many passes.
+const LESSONS: u64 = 7;
+/// About as long as a scrub.
+const PAUSE: Duration = Duration::from_millis(4);
 
-/// Calls of `loops` operations: the first and second after a scrub, and as the control one after
-/// calls of `usual_loops` have trained the predictor again.
+/// Calls of `loops` operations: the first and second after a scrub, and a control that finds the
+/// predictor trained again. While a scrub runs, neighbours take the caches. So that this is not put
+/// down to branches, the control of code that wanders over memory must find them as cold.
 pub(super) fn untrained(
     loops: u64,
     usual_loops: u64,
@@ -19,15 +24,21 @@ pub(super) fn untrained(
     let first = call(Some(Prelude::Scrub), loops, recorder, function)?;
     let second = call(None, loops, recorder, function)?;
     // Several operations may each have another input, from a list of unknown length.
-    let passes_a_call = if loops == 1 { usual_loops } else { 1 };
-    for _ in 0..LESSONS.div_ceil(passes_a_call) {
-        call(None, usual_loops, recorder, function)?;
+    let lesson = if loops == 1 { 1 } else { usual_loops };
+    for _ in 0..LESSONS {
+        call(None, lesson, recorder, function)?;
+    }
+    let mut control = call(None, loops, recorder, function)?;
+    // Such long lessons have filled the caches too.
+    if loops > 1 && second.ns > 1.1 * control.ns {
+        call(Some(Prelude::Pause(PAUSE)), loops, recorder, function)?;
+        control = call(None, loops, recorder, function)?;
     }
     Ok(Trial {
         ops: first.ops,
         ns: first.ns,
         second_ns: second.ns,
-        control_ns: call(None, loops, recorder, function)?.ns,
+        control_ns: control.ns,
         forgotten: rounded(recorder.forgotten, 1e2),
     })
 }

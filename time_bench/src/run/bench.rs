@@ -75,7 +75,7 @@ impl Bench {
 
     /// Sets how long to measure for. By default the loop runs for 0.6 s without a break, and is then
     /// sampled for 50 ms. A time over 0.6 s lengthens the unbroken run, to catch rarer costs. One
-    /// under 50 ms shortens both alike.
+    /// under 50 ms shortens both alike. Arms and [latencies](Self::latency) are also sampled for all of it.
     ///
     /// With [`samples`](Self::samples) there is no unbroken run, and the time is shared out among those.
     pub fn time(mut self, time: Duration) -> Self {

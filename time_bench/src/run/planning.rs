@@ -29,6 +29,7 @@ pub(crate) struct Pace {
     sample_ns: f64,
     stretch_ns: f64,
     trials: usize,
+    is_of_arms: bool,
 }
 
 impl Pace {
@@ -39,10 +40,12 @@ impl Pace {
         sample_ns: 80e3,
         stretch_ns: STRETCH_NS,
         trials: TRIALS,
+        is_of_arms: false,
     };
     pub const PAIRED: Self = Self {
         time_ns: 35e6,
         sample_ns: 40e3,
+        is_of_arms: true,
         ..Self::SINGLE
     };
     /// Longer, so that contention settles and the ragged ends count for little.
@@ -55,6 +58,7 @@ impl Pace {
     pub const CONCURRENT_ARMS: Self = Self {
         time_ns: 70e6,
         sample_ns: 300e3,
+        is_of_arms: true,
         ..Self::CONCURRENT
     };
     /// There may be hundreds of pairs, and they differ in the machine, not in the code.
@@ -62,7 +66,7 @@ impl Pace {
         time_ns: 10e6,
         sample_ns: 200e3,
         stretch_ns: 0.0,
-        trials: 0,
+        ..Self::CONCURRENT
     };
 }
 
@@ -79,9 +83,14 @@ impl Bench {
         let given_ns = time_ns.unwrap_or(pace.time_ns);
         // More time than usual goes to the stretch, and less shortens all alike. Whoever fixes the
         // samples gets just those, and may have inputs for no more.
+        let most_ns = match pace.is_of_arms || settings.latency == Some(true) {
+            // Their intervals and their rarer percentiles need the samples too.
+            true => given_ns,
+            false => pace.time_ns,
+        };
         let (sampling_ns, stretch_ns) = match settings.samples {
             None if pace.stretch_ns > 0.0 => (
-                given_ns.min(pace.time_ns),
+                given_ns.min(most_ns),
                 (pace.stretch_ns * given_ns / pace.time_ns).min(pace.stretch_ns.max(given_ns)),
             ),
             _ => (given_ns, 0.0),
@@ -96,7 +105,11 @@ impl Bench {
             } else {
                 0
             },
-            cold_trials: settings.cold.map_or(0, |_| pace.trials / 2),
+            cold_trials: if settings.cold == Some(true) {
+                pace.trials / 2
+            } else {
+                0
+            },
             loops: settings.loops,
             samples: settings.samples,
             warm_up: settings.warm_up,
@@ -113,7 +126,7 @@ impl Bench {
             spin_ns: settings.profile_time.map(|time| time.as_nanos() as f64),
             stretch_ns,
             is_hurried,
-            compares_arms: true,
+            compares_arms: pace.is_of_arms,
             time_is_given: time_ns.is_some(),
             sample_ns: (pace.sample_ns.max(share_ns).max(resolvable_ns))
                 .max(self.least_sample.as_nanos() as f64),

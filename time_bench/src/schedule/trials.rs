@@ -19,7 +19,7 @@ pub(super) fn untrained(plan: &Plan, timings: &Timings) -> Option<Turn> {
         true => SEQUENCE_OPERATIONS.max((SEQUENCE_NS / op_ns.max(1.0)) as u64),
         false => 1,
     });
-    let is_too_slow = timings.timed_ns > MAX_LEARNED_NS || timings.call_ns > 2.0 * MAX_LEARNED_NS;
+    let is_too_slow = timings.call_ns > MAX_LEARNED_NS;
     (!is_too_slow && plan.loops <= Some(1)).then_some(Turn {
         loops: timings.loops,
         // Another arm may have had the caches.

@@ -9,7 +9,7 @@ use crate::stats::calm::{MAX_SAMPLE_NS, Streak, full_width};
 use crate::stats::median;
 use crate::stats::paired::samples_needed;
 use crate::stats::random::Random;
-use crate::stats::stretch::{MAX_ROUNDS, length_of_round};
+use crate::stats::stretch::{BUDGET_NS, length_of_round, may_go_on};
 
 /// Samplers whose loop counts are this close share the first one's, so that whatever a sample
 /// costs besides its operations weighs the same in both.
@@ -190,7 +190,11 @@ impl Rounds<'_> {
                 self.plan,
             )
         };
-        self.plan.compares_arms && first.stretches.len() < MAX_ROUNDS && rest.iter().any(is_open)
+        let calls = self.lanes.iter().flat_map(|lane| &lane.stretches).flatten();
+        let spent_ns: f64 = calls.map(|(_, call)| call.elapsed_ns).sum();
+        self.plan.compares_arms
+            && may_go_on(first.stretches.len(), spent_ns < BUDGET_NS)
+            && rest.iter().any(is_open)
     }
 
     /// One sample from each lane.

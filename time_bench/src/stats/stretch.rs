@@ -15,19 +15,27 @@ const MIN_OPS_FOR_LEAD_IN: u64 = 36;
 const SPIKE_RATIO: f64 = 3.0;
 const MAX_SLOWDOWN: f64 = 2.2;
 
-/// All of these are standard deviations of a logarithm: of the steadiest stretch, and of one whose
-/// core was never calm.
+/// These are standard deviations of a logarithm: of the steadiest stretch, of one whose core was
+/// never calm, and of a round in which that befell one side.
 const LEAST_NOISE: f64 = 0.01;
 const NEVER_CALM_NOISE: f64 = 0.15;
+const ONE_SIDE_CALM_NOISE: f64 = 0.35;
 
 /// A smaller gap between stretches and turns is left to the turns.
 const SLACK: f64 = 0.05;
 /// They agree only once a gap of this size is ruled out. A fifth more is 0.18.
 const MAX_HIDDEN: f64 = 0.14;
 /// The fewest rounds whose own spread gives an interval, and the chance that it misses.
-pub(crate) const MIN_ROUNDS: usize = 4;
+const MIN_ROUNDS: usize = 4;
 const ALPHA: f64 = 0.005;
-pub(crate) const MAX_ROUNDS: usize = 20;
+const MAX_ROUNDS: usize = 20;
+/// For the rounds of one benchmark, unless the user gives another.
+pub(crate) const BUDGET_NS: f64 = 40e9;
+
+/// The fewest rounds that give a verdict are taken however long they last.
+pub(crate) fn may_go_on(rounds: usize, has_budget: bool) -> bool {
+    rounds < MIN_ROUNDS || rounds < MAX_ROUNDS && has_budget
+}
 
 /// How much longer than the first the stretches of a round are. Each length cuts a cycle of work
 /// at another point.
@@ -137,7 +145,10 @@ impl Round {
     pub fn of([old, new]: [Cost; 2]) -> Self {
         Self {
             log_ratio: (new.ns / old.ns).ln(),
-            noise: old.noise.hypot(new.noise),
+            noise: match old.was_calm == new.was_calm {
+                true => old.noise.hypot(new.noise),
+                false => ONE_SIDE_CALM_NOISE,
+            },
         }
     }
 }
@@ -149,6 +160,8 @@ pub(crate) struct Check {
     pub overruling: Option<Change>,
     /// Whether more rounds are needed to tell if the turns hold.
     pub is_open: bool,
+    /// Meanwhile, a larger change than that of the turns, which the rounds point to.
+    pub feared: Option<f64>,
 }
 
 /// `spread` is how much one pair of processes differs from the next, by the turns. `rows` verdicts
@@ -174,8 +187,10 @@ pub(crate) fn check(rounds: &[Round], turns: &Change, spread: f64, rows: usize) 
         return Some(Check {
             overruling: None,
             is_open: false,
+            feared: None,
         });
     }
+    let feared = (centre > turns.centre + slack + error).then_some(centre);
     let around = |reach: f64| Interval {
         low: centre - reach,
         high: centre + reach,
@@ -187,8 +202,9 @@ pub(crate) fn check(rounds: &[Round], turns: &Change, spread: f64, rows: usize) 
         interval.high = interval.high.max(turns.interval.high);
         interval.confident = turns.interval.confident;
         return Some(Check {
-            overruling: (gap > 2.0 * (slack + error)).then_some(Change { centre, interval }),
+            overruling: (gap > slack + 2.5 * error).then_some(Change { centre, interval }),
             is_open: true,
+            feared,
         });
     }
     // A few stretches may all have missed a slowdown that only some processes have.
@@ -201,6 +217,7 @@ pub(crate) fn check(rounds: &[Round], turns: &Change, spread: f64, rows: usize) 
     Some(Check {
         overruling: (differs || gap > 2.0 * slack).then_some(Change { centre, interval }),
         is_open: !differs,
+        feared,
     })
 }
 
@@ -274,6 +291,18 @@ mod tests {
             let found = count(turns, 0.182, scatter, |change, _| change.interval.low > 0.0);
             assert!(found >= least, "{turns} {scatter}: {found}");
         }
+    }
+
+    #[test]
+    fn one_round_is_heeded_as_far_as_its_noise_allows() {
+        let (turns, _) = settled(0.0, 0.0, 0.01, &mut Random::default());
+        let heeded = |log_ratio, noise| {
+            let found = check(&[Round { log_ratio, noise }], &turns, 0.005, 1).unwrap();
+            (found.overruling.is_some(), found.feared.is_some())
+        };
+        assert_eq!(heeded(0.18, 0.045), (true, true));
+        assert_eq!(heeded(0.18, 0.1), (false, true));
+        assert_eq!(heeded(0.35, ONE_SIDE_CALM_NOISE), (false, false));
     }
 
     #[test]

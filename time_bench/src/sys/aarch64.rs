@@ -99,6 +99,7 @@ pub(crate) fn branch_on_bits(word: u64) {
 }
 
 /// Runs through 64 KiB of no-ops, which take the place of other code in the first-level cache.
+#[inline(never)]
 pub(crate) fn long_code() {
     // SAFETY: they do nothing.
     unsafe { asm!(".fill 16384, 4, 0xd503201f", options(nomem, nostack)) }

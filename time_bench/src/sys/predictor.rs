@@ -1,6 +1,8 @@
 //! Makes the branch predictor forget what it has learned, and checks that it did.
 
 use std::hint::black_box;
+use std::num::NonZeroU64;
+use std::time::{Duration, Instant};
 
 use super::arch;
 use super::clock::Clock;
@@ -33,5 +35,14 @@ pub(crate) fn scrub(clock: Clock) -> f64 {
     match fresh > 1.5 * learned {
         true => (again - learned) / (fresh - learned),
         false => 0.0,
+    }
+}
+
+/// Keeps the core busy, and leaves the predictor alone.
+pub(crate) fn idle(time: Duration) {
+    const ROUNDS: NonZeroU64 = NonZeroU64::new(256).unwrap();
+    let began = Instant::now();
+    while began.elapsed() < time {
+        arch::multiply_chain(ROUNDS);
     }
 }

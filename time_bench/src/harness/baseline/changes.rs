@@ -60,6 +60,9 @@ fn to_scale_of(own_report: &Report, comparison: &mut Comparison) {
         return;
     };
     let (own, per_amount) = (average_cost(&rows), Amounts::factor(comparison.amounts));
+    if let (Some(found), Some(own)) = (&mut comparison.untrained, rows[0].untrained_ns_per_op()) {
+        found.baseline_ns = own.median * per_amount / (1.0 + found.change.median);
+    }
     for (cost, factor) in [
         (
             &mut comparison.baseline_cost,

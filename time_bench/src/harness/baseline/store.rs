@@ -97,6 +97,8 @@ impl Store {
         name: &str,
         starts_programs: bool,
     ) -> io::Result<()> {
+        // A filtered run of the same build must not forget what a fuller one found.
+        let starts_programs = starts_programs || self.needs(name).iter().any(|need| need.is_tool);
         let profile = self.folder.parent().filter(|_| self.is_cargos);
         let needs = profile.map(|profile| needs::of(executable, profile, starts_programs));
         let lines = String::from_iter(needs.iter().flatten().map(Need::line));
@@ -109,13 +111,12 @@ impl Store {
 
     /// What the copy called `name` needs, and would no longer get.
     pub fn changed_needs(&self, name: &str) -> Vec<Need> {
+        Vec::from_iter(self.needs(name).into_iter().filter(Need::has_changed))
+    }
+
+    fn needs(&self, name: &str) -> Vec<Need> {
         let lines = fs::read_to_string(self.path(&format!("{name}{NEEDS}"))).unwrap_or_default();
-        Vec::from_iter(
-            lines
-                .lines()
-                .filter_map(Need::from_line)
-                .filter(Need::has_changed),
-        )
+        Vec::from_iter(lines.lines().filter_map(Need::from_line))
     }
 
     /// Those whose copy is still there.

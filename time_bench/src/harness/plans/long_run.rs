@@ -11,10 +11,8 @@ use crate::harness::driver::{Benchmark, Launch, NEW, Programs, Step, Work};
 use crate::model::{Comparison, Key};
 use crate::schedule::Limits;
 use crate::schedule::stopping::is_settled;
-use crate::stats::stretch::{MAX_ROUNDS, MIN_ROUNDS, length_of_round};
+use crate::stats::stretch::{BUDGET_NS, length_of_round, may_go_on};
 
-/// For each benchmark that needs them, once it has had the fewest rounds that give a verdict.
-const BUDGET: Duration = Duration::from_secs(40);
 /// The stretch is all that is wanted of such a process.
 const SAMPLING_NS: f64 = 1e6;
 /// How long it looks for a calm core to begin on.
@@ -40,7 +38,7 @@ impl LongRun {
             benchmark.is_closed = benchmark.has_failed() || benchmark.firsts().is_none();
         }
         Self {
-            budget: budget.unwrap_or(BUDGET),
+            budget: budget.unwrap_or(Duration::from_nanos(BUDGET_NS as u64)),
             threshold,
             rows,
             place: 0,
@@ -79,9 +77,7 @@ impl LongRun {
             |c: &&Comparison| c.needs_stretches || c.by_stretches && !is_settled(c, self.threshold);
         let open = report.comparisons().iter().filter(is_open);
         let labels = Vec::from_iter(open.map(|c| Key::of_comparison(c).run().label()));
-        let has_time =
-            rounds < MIN_ROUNDS || rounds < MAX_ROUNDS && self.since.elapsed() < self.budget;
-        if has_time && !labels.is_empty() {
+        if may_go_on(rounds, self.since.elapsed() < self.budget) && !labels.is_empty() {
             let mut calms = first.samples.series.iter().filter_map(calm_of);
             let calm = calms.find(|calm| calm.processes.is_some());
             return Some(Work::Stretches(Limits {
