@@ -27,7 +27,8 @@ pub fn register(suite: &mut Suite) {
         ("chase/one_load", 256 << 10, 1),
         ("chase/small", 256 << 10, 32),
         ("chase/medium", 2 << 20, 32),
-        ("chase/huge", 1 << 30, 32),
+        ("chase/256MiB", 256 << 20, 32),
+        ("chase/1GiB", 1 << 30, 32),
     ] {
         suite.add(Bench::new(name), move |bench| {
             bench.run(chase(bytes, loads))

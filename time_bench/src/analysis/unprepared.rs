@@ -13,6 +13,10 @@ const MIN_TRIALS: [usize; 2] = [5, 12];
 /// Input is learned over several passes, so the second still pays this share of what the first did.
 /// What caches lost to a neighbour during the scrub is paid by the first alone.
 const SECOND_SHARE: f64 = 0.06;
+/// A busy sibling thread can double the control, which also takes a moment to start. If it is dearer
+/// still, the caches were lost, and the trials say nothing of branches.
+const MAX_CONTROL_RATIO: f64 = 2.1;
+const START_NS: f64 = 100.0;
 /// An untrained cost is clearly higher from this ratio on.
 const CLEAR_RATIO: f64 = 1.25;
 /// A call also pays for branches that any input would teach. Those can take this long.
@@ -56,7 +60,9 @@ pub(crate) fn is_learned(Series { subject, raw, .. }: &Series) -> bool {
 
 fn is_clear(cost: &Estimate, trials: &[Trial], usual_ns: f64) -> bool {
     let ops = trials.first().map_or(0.0, |trial| trial.ops as f64);
-    cost.median > CLEAR_RATIO * usual_ns && (cost.median - usual_ns) * ops > REGULAR_NS
+    cost.median > CLEAR_RATIO * usual_ns
+        && (cost.median - usual_ns) * ops > REGULAR_NS
+        && cost.low > usual_ns
 }
 
 /// A time that the loop function reports, or that is spent asleep, has nothing to do with branches.
@@ -76,6 +82,9 @@ fn cost_by(trials: &[Trial], usual_ns: f64) -> Option<Estimate> {
         all.into_iter().take(trials.len().div_ceil(2))
     };
     let control_ns = median(quicker_half(|trial| trial.control_ns))?;
+    if control_ns > MAX_CONTROL_RATIO * usual_ns + START_NS / trials[0].ops as f64 {
+        return None;
+    }
     let first_extra_ns = median(quicker_half(|trial| trial.ns))? - control_ns;
     let second_extra = |trial: &Trial| (trial.second_ns - trial.control_ns) / trial.ops as f64;
     let second_extra_ns = median(trials.iter().map(second_extra))?;
@@ -159,6 +168,13 @@ mod tests {
         }
         summarise(&mut evicted);
         assert_eq!(figures(evicted), [Some(3000.0), None]);
+
+        let mut wandering = tried(10.0, 90.0, 1.0);
+        for trial in &mut wandering.raw.untrained_trials {
+            trial.control_ns *= 3.0;
+        }
+        summarise(&mut wandering);
+        assert_eq!(figures(wandering), [None; 2]);
     }
 
     fn arms(old: [f64; 2], new: [f64; 2]) -> Report {
