@@ -5,14 +5,17 @@ use super::row::ns_per_op;
 use crate::model::{Amounts, Comparison, Design, Estimate, Row, Series, Trial, UntrainedChange};
 use crate::stats::{Change, Interval, median, sorted};
 
-/// Where the witness lost less of its training, the scrub does not work on this machine. It never
-/// loses all, since each of its branches keeps its own bias.
-const MIN_FORGOTTEN: f64 = 0.5;
+/// Where the witness lost less of its training, the scrub does not work on this machine. On Zen 3
+/// it loses as little as 0.45 when ordinary code has lost all, since each branch keeps its bias.
+const MIN_FORGOTTEN: f64 = 0.35;
 /// The fewest trials for a figure, and for a verdict.
 const MIN_TRIALS: [usize; 2] = [5, 12];
 /// Input is learned over several passes, so the second still pays this share of what the first did.
 /// What caches lost to a neighbour during the scrub is paid by the first alone.
 const SECOND_SHARE: f64 = 0.06;
+/// A cache that has lost much takes a second pass too. But its loss differs from trial to trial,
+/// and mispredictions do not. So the share must be higher by this part of the first calls' scatter.
+const SHARE_OF_SCATTER: f64 = 0.25;
 /// A busy sibling thread can double the control, which also takes a moment to start. If it is dearer
 /// still, the caches were lost, and the trials say nothing of branches.
 const MAX_CONTROL_RATIO: f64 = 2.1;
@@ -88,11 +91,17 @@ fn cost_by(trials: &[Trial], usual_ns: f64) -> Option<Estimate> {
     let first_extra_ns = median(quicker_half(|trial| trial.ns))? - control_ns;
     let second_extra = |trial: &Trial| (trial.second_ns - trial.control_ns) / trial.ops as f64;
     let second_extra_ns = median(trials.iter().map(second_extra))?;
-    let calls = match second_extra_ns > SECOND_SHARE * first_extra_ns.max(control_ns / 2.0) {
+    let firsts = sorted(trials.iter().map(|trial| trial.ns));
+    let scatter = firsts[firsts.len() * 3 / 4] / firsts[firsts.len() / 5] - 1.0;
+    let least_share = SECOND_SHARE + SHARE_OF_SCATTER * scatter;
+    let calls = match second_extra_ns > least_share * first_extra_ns.max(control_ns / 2.0) {
         true => quicker_half(|trial| trial.ns),
         false => quicker_half(|trial| trial.second_ns.min(trial.control_ns)),
     };
-    Estimate::of(calls.map(|ns| (0, usual_ns + (ns - control_ns).max(0.0))))
+    // A busy sibling lengthens mispredicted code about half as much as it does the control.
+    let slowdown = (control_ns / usual_ns).max(1.0).sqrt();
+    let cost = |ns: f64| (0, usual_ns + (ns - control_ns).max(0.0) / slowdown);
+    Estimate::of(calls.map(cost))
 }
 
 /// Only where a side's untrained cost is clearly higher. `usual` is the comparison of the same rows.
@@ -134,9 +143,8 @@ mod tests {
         let mut row = row(records(50, usual_ns));
         let ops = if usual_ns < 200.0 { 64 } else { 1 };
         let trial = |at: u32| {
-            // Each call takes 30 ns to begin, and a neighbour spoils one trial in three.
-            let call =
-                |ns: f64| 30.0 + ops as f64 * ns * if at.is_multiple_of(3) { 1.7 } else { 1.0 };
+            // A neighbour spoils one trial in three.
+            let call = |ns: f64| ops as f64 * ns * if at.is_multiple_of(3) { 1.7 } else { 1.0 };
             Trial {
                 ops,
                 ns: call(untrained_ns),
@@ -160,7 +168,7 @@ mod tests {
         assert_eq!(figures(tried(3000.0, 3500.0, 1.0)), [Some(3500.0), None]);
         assert_eq!(figures(tried(400.0, 700.0, 1.0)), [None; 2]);
         assert_eq!(figures(tried(1.0, 2.0, 1.0)), [None; 2]);
-        assert_eq!(figures(tried(400.0, 5000.0, 0.3)), [None; 2]);
+        assert_eq!(figures(tried(400.0, 5000.0, 0.2)), [None; 2]);
 
         let mut evicted = tried(3000.0, 6000.0, 1.0);
         for trial in &mut evicted.raw.untrained_trials {
@@ -175,6 +183,13 @@ mod tests {
         }
         summarise(&mut wandering);
         assert_eq!(figures(wandering), [None; 2]);
+
+        let mut scattered = tried(3000.0, 6000.0, 1.0);
+        for (trial, factor) in scattered.raw.untrained_trials.iter_mut().zip(1..) {
+            trial.ns *= f64::from(factor);
+        }
+        summarise(&mut scattered);
+        assert_eq!(figures(scattered), [Some(3000.0), None]);
     }
 
     fn arms(old: [f64; 2], new: [f64; 2]) -> Report {
