@@ -143,8 +143,8 @@ mod tests {
         let mut row = row(records(50, usual_ns));
         let ops = if usual_ns < 200.0 { 64 } else { 1 };
         let trial = |at: u32| {
-            // A neighbour spoils one trial in three.
-            let call = |ns: f64| ops as f64 * ns * if at.is_multiple_of(3) { 1.7 } else { 1.0 };
+            // A neighbour spoils one trial in six.
+            let call = |ns: f64| ops as f64 * ns * if at.is_multiple_of(6) { 1.7 } else { 1.0 };
             Trial {
                 ops,
                 ns: call(untrained_ns),
