@@ -7,6 +7,7 @@ mod doctor;
 mod explain;
 mod input;
 mod profile;
+mod symbols;
 mod versus;
 
 use std::path::{Path, PathBuf};

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use time_bench::internal::FunctionChange;
 
-use crate::profile::symbols::NamedSite;
+use crate::symbols::NamedSite;
 
 /// Less than this is rounding.
 const NO_CHANGE: f64 = 1e-6;

@@ -4,7 +4,7 @@ mod attribution;
 
 use time_bench::internal::{FunctionChange, Profile};
 
-use crate::profile::symbols::{Symbols, executable_in};
+use crate::symbols::{Symbols, executable_in};
 
 /// The library calls this with the old and the new profile of each row that changed.
 pub fn changed_functions(profiles: [&Profile; 2]) -> Result<Vec<FunctionChange>, String> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use time_bench::internal::plain;
 
-use super::frame::{BENCHMARK_LOOP, Frame};
-use super::symbols::NamedSite;
+use crate::symbols::NamedSite;
+use crate::symbols::frame::{BENCHMARK_LOOP, Frame};
 
 /// The format has only whole numbers, so instructions are given for this many operations.
 pub const OPS_FOLDED: f64 = 1000.0;

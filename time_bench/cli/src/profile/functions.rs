@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::frame::{Frame, Source, owner};
-use super::symbols::NamedSite;
+use crate::symbols::NamedSite;
+use crate::symbols::frame::{Frame, Source, owner};
 
 #[derive(Debug, Serialize)]
 pub struct Function {

@@ -8,10 +8,10 @@ use std::rc::Rc;
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic};
 use serde::Serialize;
 
-use super::frame::{Source, owner};
 use super::functions::total;
-use super::object_file::ObjectFile;
-use super::symbols::NamedSite;
+use crate::symbols::NamedSite;
+use crate::symbols::frame::{Source, owner};
+use crate::symbols::object_file::ObjectFile;
 
 /// With fewer snapshots than this, instructions say better where the cost lies.
 pub const ENOUGH_SNAPSHOTS: f64 = 100.0;

@@ -2,14 +2,11 @@
 
 mod args;
 mod folded;
-mod frame;
 mod functions;
 mod hot_loop;
 mod html;
 mod json;
 mod named;
-mod object_file;
-pub mod symbols;
 mod tables;
 mod text;
 
@@ -19,12 +16,12 @@ use time_bench::internal::{
 use time_bench::{Error, Report, Warning};
 
 use crate::base::build_with_debug_info;
+use crate::symbols::Symbols;
 use args::Output;
 pub use args::ProfileArgs;
 use folded::{OPS_FOLDED, fold};
 use hot_loop::ENOUGH_SNAPSHOTS;
 use named::NamedProfile;
-use symbols::Symbols;
 
 /// The others are about the timing, which a profile gives only in passing.
 const SHOWN_KINDS: [&str; 9] = [

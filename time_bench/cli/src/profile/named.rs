@@ -5,7 +5,7 @@ use time_bench::internal::{Profile, row_label};
 
 use super::functions::{self, Function};
 use super::hot_loop::{self, HotLoop};
-use super::symbols::{NamedSite, Symbols};
+use crate::symbols::{NamedSite, Symbols};
 
 pub struct NamedProfile<'a> {
     pub row: &'a Row,

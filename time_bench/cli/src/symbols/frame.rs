@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::package::short_path;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Frame {
     pub name: String,
@@ -70,11 +72,10 @@ pub fn owner(frames: &[Frame]) -> usize {
     (frames.iter().rposition(|frame| !frame.is_plumbing())).unwrap_or(0)
 }
 
-/// The file's name and its folder, which is enough to find it.
+/// The crate, the file's path inside it, and the line.
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let start = self.file.rmatch_indices('/').nth(1);
-        f.write_str(&self.file[start.map_or(0, |(slash, _)| slash + 1)..])?;
+        f.write_str(&short_path(&self.file))?;
         self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
     }
 }
@@ -99,6 +100,6 @@ mod tests {
         let [parse, token] = ["parse", "token"].map(|name| frame(name, "/me/uri/src/lib.rs"));
         assert_eq!(owner(&[parse, token.clone(), next.clone()]), 1);
         assert_eq!(owner(&[Frame::named("core::slice::sort"), next]), 0);
-        assert_eq!(token.source.unwrap().to_string(), "src/lib.rs:7");
+        assert_eq!(token.source.unwrap().to_string(), "uri/src/lib.rs:7");
     }
 }

@@ -1,5 +1,9 @@
 //! From the addresses of a process that has ended to functions and source lines.
 
+pub mod frame;
+pub mod object_file;
+mod package;
+
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -7,8 +11,8 @@ use std::rc::Rc;
 
 use time_bench::internal::Site;
 
-use super::frame::Frame;
-use super::object_file::{ObjectFile, placeholder};
+use frame::Frame;
+use object_file::{ObjectFile, placeholder};
 
 /// The files read so far.
 #[derive(Default)]
@@ -175,7 +179,7 @@ mod tests {
             "{frame:?}"
         );
         if let Some(source) = &frame.source {
-            assert!(source.file.ends_with("profile/symbols.rs"));
+            assert!(source.file.ends_with("symbols/mod.rs"));
             assert!(source.line.unwrap().abs_diff(landmark()) <= 1);
         }
         assert_eq!(named[1].place.frames, [Frame::named("[unknown]")]);
