@@ -7,11 +7,10 @@ use crossbeam_utils::CachePadded;
 use spin::mutex::SpinMutex;
 use time_bench::{Bench, Error, LoopResult, Recorder, Report, Suite};
 
-use crate::support::race::Race;
 use crate::support::{at_least, check};
 
 pub fn register(suite: &mut Suite) {
-    let case = |name: &str| Bench::new(format!("sync/{name}")).allow("fewer_ops");
+    let case = |name: &str| Bench::new(format!("sync/{name}"));
     for (layout, name) in [(Layout::Shared, "shared"), (Layout::PerCpu, "per_cpu")] {
         let case = |operation| case(&format!("{operation}_{name}"));
         // A load that hits the cache hides behind the loop itself.
@@ -138,29 +137,29 @@ impl Layout {
 
 fn adds<C: Counter>(bench: &Bench, layout: Layout) -> Result<Report, Error> {
     let cpus = at_least(2)?;
-    let (counters, race) = (Audited::<C>::many(cpus.len()), Race::default());
+    let counters = Audited::<C>::many(cpus.len());
     bench.run_concurrent(&cpus, |rec| {
         let own = &counters[layout.index(rec)];
-        let adds = race.run(rec, || own.counter.add());
-        own.audit(rec, adds)
+        rec.iter(|| own.counter.add())?;
+        own.audit(rec, rec.loops())
     })
 }
 
 fn reads<C: Counter>(bench: &Bench, layout: Layout) -> Result<Report, Error> {
     let cpus = at_least(2)?;
-    let (counters, race) = (Audited::<C>::many(cpus.len()), Race::default());
+    let counters = Audited::<C>::many(cpus.len());
     counters.iter().for_each(|each| each.counter.add());
     bench.run_concurrent(&cpus, |rec| {
         let (counter, mut sum) = (&counters[layout.index(rec)].counter, 0);
-        let reads = race.run(rec, || sum += counter.read());
-        check("sum of the ones read", sum, reads)
+        rec.iter(|| sum += counter.read())?;
+        check("sum of the ones read", sum, rec.loops())
     })
 }
 
 /// The first CPUs write one counter, and all the others read it.
 fn readers_and_writers<C: Counter>(bench: &Bench, writers: usize) -> Result<Report, Error> {
     let cpus = at_least(writers + 1)?;
-    let (shared, race) = (Audited::<C>::default(), Race::default());
+    let shared = Audited::<C>::default();
     bench.run_concurrent_with(
         &cpus,
         |worker| {
@@ -170,11 +169,11 @@ fn readers_and_writers<C: Counter>(bench: &Bench, writers: usize) -> Result<Repo
         },
         |rec, &mut writes| {
             if writes {
-                let adds = race.run(rec, || shared.counter.add());
-                return shared.audit(rec, adds);
+                rec.iter(|| shared.counter.add())?;
+                return shared.audit(rec, rec.loops());
             }
             let (before, mut last) = (shared.counter.read(), 0);
-            race.run(rec, || last = shared.counter.read());
+            rec.iter(|| last = shared.counter.read())?;
             shared.audit(rec, 0)?;
             let was_held = (before..=shared.counter.read()).contains(&last);
             check("the value read was written", was_held, true)
@@ -184,13 +183,13 @@ fn readers_and_writers<C: Counter>(bench: &Bench, writers: usize) -> Result<Repo
 
 /// Each CPU counts in a word of its own, with plain loads and stores, `per_line` words to a line.
 fn neighbours(bench: &Bench, per_line: usize) -> Result<Report, Error> {
-    let (cpus, race) = (at_least(2)?, Race::default());
+    let cpus = at_least(2)?;
     let lines: Vec<CachePadded<[AtomicU64; 8]>> = cpus.iter().map(|_| Default::default()).collect();
     bench.run_concurrent(&cpus, |rec| {
         let word = &lines[rec.worker() / per_line][rec.worker() % per_line];
         word.store(0, Relaxed);
-        let adds = race.run(rec, || word.store(word.load(Relaxed) + 1, Relaxed));
-        check("adds", word.load(Relaxed), adds)
+        rec.iter(|| word.store(word.load(Relaxed) + 1, Relaxed))?;
+        check("adds", word.load(Relaxed), rec.loops())
     })
 }
 

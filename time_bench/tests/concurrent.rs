@@ -321,3 +321,103 @@ fn where_threads_cannot_be_pinned_workers_run_and_say_so() {
     let pairs = fixed("pairs").run_pairs_with(&allowed(), |_| Ok(()), |rec, ()| work(rec));
     assert_eq!(pairs.unwrap_err().kind(), ErrorKind::Skipped);
 }
+
+#[test]
+fn a_slow_worker_is_timed_until_the_first_is_done_and_still_does_all_its_operations() {
+    const LOOPS: u64 = 5000;
+    let Some(cpus) = allowed().first(2) else {
+        return;
+    };
+    // Whether each of the two makes inputs in batches.
+    for batches in [[false; 2], [false, true], [true; 2]] {
+        let cpus = cpus.clone();
+        let report = with_watchdog(move || {
+            let (is_done, received) = (AtomicU64::new(0), AtomicU64::new(0));
+            let bench = fixed("uneven").loops(LOOPS).samples(1).warm_up(0);
+            let report = bench.run_concurrent(&cpus, |rec| {
+                let (is_slow, mut made) = (rec.worker() == 1, 0..);
+                let operation = |item: Option<u64>| {
+                    if is_slow {
+                        assert_eq!(item, Some(received.fetch_add(1, SeqCst)));
+                    }
+                    // Between batches the two meet, so there it can only lag behind.
+                    if is_slow && batches[0] && item.is_some_and(|item| item % 64 == 0) {
+                        std::thread::sleep(std::time::Duration::from_millis(2));
+                    }
+                    while is_slow && !batches[0] && is_done.load(SeqCst) == 0 {
+                        std::thread::yield_now();
+                    }
+                };
+                match batches[rec.worker()] {
+                    true => rec.iter_with(|| made.next(), operation)?,
+                    false => rec.iter(|| operation(made.next()))?,
+                }
+                is_done.store(1, SeqCst);
+                Ok(())
+            });
+            assert_eq!(received.into_inner(), LOOPS);
+            report.unwrap()
+        });
+        let [quick, slow] = [0, 1].map(|row| report.results()[row].records()[0].ops());
+        let most = if batches[0] { LOOPS - 1 } else { 64 };
+        assert!(
+            quick > slow && (1..=most).contains(&slow),
+            "{batches:?}: {quick} {slow}"
+        );
+        assert!(!common::kinds(&report).contains(&"fewer_ops"));
+    }
+}
+
+#[test]
+fn a_producer_and_a_consumer_that_block_never_deadlock_and_are_not_added_up() {
+    let Some(cpus) = allowed().first(2) else {
+        return;
+    };
+    for room in [0, 16, 1000] {
+        let cpus = cpus.clone();
+        let report = with_watchdog(move || {
+            let (sender, receiver) = std::sync::mpsc::sync_channel(room);
+            let receiver = std::sync::Mutex::new(receiver);
+            let set_up = |worker: &mut time_bench::Worker| {
+                worker.set_role(["send", "receive"][worker.index()]);
+                Ok(())
+            };
+            let report =
+                fixed("channel").run_concurrent_with(&cpus, set_up, |rec, ()| match rec.worker() {
+                    0 => rec.iter(|| sender.send(1)),
+                    _ => rec.iter(|| receiver.lock().unwrap().recv()),
+                });
+            assert!(receiver.lock().unwrap().try_recv().is_err());
+            report.unwrap()
+        });
+        let run = &report.concurrent()[0];
+        for role in run.roles() {
+            assert!(
+                run.ops_per_s().unwrap().median() <= 1.001 * role.ops_per_s().unwrap().median()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_warning_of_a_sweep_is_marked_on_its_own_row_alone() {
+    let Some(cpus) = allowed().first(2) else {
+        return;
+    };
+    let report = fixed("sweep").run_scaling(&cpus, |rec| {
+        rec.start();
+        rec.stop(rec.loops() / rec.workers() as u64);
+        Ok(())
+    });
+    let report = report.unwrap();
+    let mut fewer = report.warnings().iter().filter(|w| w.kind() == "fewer_ops");
+    assert_eq!(fewer.next().unwrap().workers(), Some(2));
+    let text = report.to_string();
+    let line = |part: &str| text.lines().find(|line| line.contains(part)).unwrap();
+    let number = line("fewer_ops in sweep ×2")
+        .split(['[', ']'])
+        .nth(1)
+        .unwrap();
+    let is_marked = |row| line(row).split(['[', ',', ']']).any(|mark| mark == number);
+    assert!(!is_marked("sweep ×1") && is_marked("sweep ×2"), "{text}");
+}

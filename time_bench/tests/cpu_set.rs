@@ -9,7 +9,7 @@ use time_bench::CpuSet;
 fn lists_read_as_the_kernel_and_taskset_write_them() {
     for (list, cpus) in [
         ("0-3,8\n", "0-3,8"),
-        (" 2 , 1,2", "1-2"),
+        (" 2 , 1", "1-2"),
         ("0-7:2", "0,2,4,6"),
         ("1023-1024,8191", "1023-1024,8191"),
     ] {
@@ -28,6 +28,13 @@ fn a_bad_list_shows_the_allowed_set() {
         assert!(message.contains(&allowed), "{list}: {message}");
     }
     assert!(CpuSet::new([]).is_err() && CpuSet::new(0..).is_err());
+}
+
+#[test]
+fn a_cpu_that_is_named_twice_is_refused_with_the_way_to_get_two_workers() {
+    for set in ["0,1,0,1".parse(), "0-3,2".parse(), CpuSet::new([0, 0])] {
+        assert!(set.unwrap_err().to_string().contains("threads_per_cpu"));
+    }
 }
 
 proptest! {

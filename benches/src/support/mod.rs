@@ -1,7 +1,6 @@
 //! What the families share.
 
 pub mod hand_over;
-pub mod race;
 
 use std::fmt::Debug;
 

@@ -85,6 +85,9 @@ pub struct Verdicts {
     /// compared. A row whose interval straddles it passes, with a warning
     #[arg(long, value_name = "PERCENT", value_parser = percentage, allow_hyphen_values = true)]
     pub fail_above: Option<f64>,
+    /// The same for the p99 of benchmarks that have latencies, such as 20%
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, allow_hyphen_values = true)]
+    pub fail_p99_above: Option<f64>,
     /// Also exit 2 for a row that straddles the threshold, and for a benchmark that is gone
     #[arg(long)]
     pub strict: bool,
@@ -96,6 +99,7 @@ impl Verdicts {
     pub fn gate(&self) -> Gate {
         Gate {
             threshold: self.fail_above,
+            p99_threshold: self.fail_p99_above,
             strict: self.strict,
         }
     }

@@ -1,7 +1,7 @@
 //! The one way from samples to a report, whether they come from one process or from many.
 
 use super::merge::merge;
-use super::{arms, concurrent, doubts, grouped, latency, repeated, team_doubts};
+use super::{arms, concurrent, doubts, grouped, latency, ranking, repeated, team_doubts};
 use crate::model::{Contents, Key, Kind, Report, Row, Samples, Warning, ascending};
 
 const UNLIKE_SHARDS: &str = "the files are not all shards of one suite, so some benchmarks may be in \
@@ -65,6 +65,8 @@ pub(crate) fn analyse(parts: Vec<Samples>) -> Report {
         if rows[0].side().is_none() {
             let comparisons = arms::compare(&rows, &report.concurrent, &mut warnings);
             warnings.extend(team_doubts::about_arms(&comparisons, &report.concurrent));
+            let ranking = ranking::neighbours(&rows, &comparisons, &report.concurrent);
+            report.ranking.extend(ranking);
             report.comparisons.extend(comparisons);
         }
         report.warnings.extend(unless_allowed(warnings, rows[0]));
@@ -81,6 +83,7 @@ fn unless_allowed(mut warnings: Vec<Warning>, row: &Row) -> Vec<Warning> {
     warnings.retain(|warning| !allowed.iter().any(|kind| kind == warning.kind()));
     for warning in &mut warnings {
         warning.derived = true;
+        warning.workers = warning.name.as_ref().and(Key::of_row(row).workers);
     }
     warnings
 }

@@ -47,7 +47,12 @@ pub(super) fn compare(
 }
 
 /// Each side is one arm's row, or its workers' rows.
-fn compare_parts(old: &[&Row], new: &[&Row], totals: &[ConcurrentRun], rows: usize) -> Comparison {
+pub(super) fn compare_parts(
+    old: &[&Row],
+    new: &[&Row],
+    totals: &[ConcurrentRun],
+    rows: usize,
+) -> Comparison {
     let key = Key {
         arm: None,
         cpu: None,

@@ -108,16 +108,17 @@ fn sleeps_per_op(rows: &[&Row]) -> Option<f64> {
     (sleeps > 0.0 && ops > 0.0).then(|| sleeps / ops)
 }
 
-/// The workers of one arm and phase as if they were one thread, which does all their operations
-/// in the time that they take together.
+/// The workers of one arm and phase as if they were one thread, which does the operations of their
+/// slowest role in the time that they take together.
 pub(super) fn as_one(workers: &[&Row]) -> Row {
     let mut records = Vec::new();
     for sample in samples(workers) {
         let each = || sample.iter().map(|(_, record)| record);
+        let ops = of_slowest_role(&sample, &|_| Some(1.0)).unwrap_or_default();
         records.extend(team_ns(&sample).map(|ns| Record {
             process: sample[0].1.process,
             sample: sample[0].1.sample,
-            ops: each().fold(0, |ops, record| record.ops.saturating_add(ops)),
+            ops: ops as u64,
             ns,
             off_cpu_ns: each().map(|r| r.stolen_ns()).fold(0.0, f64::max) as u64,
             preemptions: each().map(|r| r.preemptions).max().unwrap_or_default(),
@@ -209,7 +210,25 @@ fn team_ns(sample: &TeamSample) -> Option<f64> {
     Some(longest_ns * coverage.any_ns / coverage.longest_ns)
 }
 
-/// The sum of `per_op` over all operations, a nanosecond of the samples' `length`. Adding up the
+/// The sum of `per_op` over a role's operations, for the role where that is least. It is what gets
+/// through a pipeline, where a sum over the roles would count each item once for each.
+fn of_slowest_role(sample: &TeamSample, per_op: &dyn Fn(&Row) -> Option<f64>) -> Option<f64> {
+    let mut least = None;
+    for role in grouped(sample.iter().copied(), |&(row, _)| row.role()) {
+        let mut done = 0.0;
+        for (row, record) in role {
+            if let (Some(_), Some(amount)) = (row.figures.ns_per_op, per_op(row)) {
+                done += record.ops as f64 * amount;
+            }
+        }
+        if done > 0.0 {
+            least = Some(done.min(least.unwrap_or(done)));
+        }
+    }
+    least
+}
+
+/// The sum of `per_op` over the operations, a nanosecond of the samples' `length`. Adding up the
 /// workers' own rates would overstate it whenever they do not overlap.
 fn throughput(
     samples: &[TeamSample],
@@ -217,12 +236,7 @@ fn throughput(
     per_op: impl Fn(&Row) -> Option<f64>,
 ) -> Option<Estimate> {
     let ns_per_unit = over_samples(samples, |sample| {
-        let done = |(row, record): &(&Row, &Record)| {
-            row.figures.ns_per_op?;
-            Some(record.ops as f64 * per_op(row)?)
-        };
-        let done: f64 = sample.iter().filter_map(done).sum();
-        (done > 0.0).then_some(length(sample)? / done)
+        Some(length(sample)? / of_slowest_role(sample, &per_op)?)
     });
     ns_per_unit?.rate_of(1.0)
 }
@@ -242,7 +256,8 @@ fn add_speedups(runs: &mut [ConcurrentRun]) {
         *alone = alone.or(run.ops_per_s.filter(|_| run.cpus.len() == 1));
         *count += 1;
     }
-    for run in runs {
+    // One worker cannot stand for several roles.
+    for run in runs.iter_mut().filter(|run| run.has_one_role()) {
         if let ((Some(alone), 2..), Some(own)) = (sweeps[&key(run)], run.ops_per_s) {
             run.speedup = Some(own.median / alone.median);
             run.efficiency = run.speedup.map(|speedup| speedup / run.cpus.len() as f64);
@@ -256,7 +271,7 @@ mod tests {
     use crate::analysis::synthetic::worker;
 
     #[test]
-    fn roles_are_averaged_apart_and_throughput_spans_all_workers() {
+    fn roles_are_averaged_apart_and_throughput_is_that_of_the_slowest() {
         let rows = [
             worker("0-2", 0, "push", 10.0, 0.0),
             worker("0-2", 1, "pop", 40.0, 0.0),
@@ -273,7 +288,7 @@ mod tests {
             roles.collect::<Vec<_>>(),
             [("push", 2, 15.0), ("pop", 1, 40.0)]
         );
-        assert_eq!(run.ops_per_s.unwrap().median.round(), 3000.0 / 40e-6_f64);
+        assert_eq!(run.ops_per_s.unwrap().median.round(), 25e6);
         assert_eq!(run.start_skew_ns.unwrap().median, 2000.0);
         assert_eq!(run.overlap.unwrap().median, 0.2);
         assert_eq!((run.gb_per_s, run.speedup), (None, None));

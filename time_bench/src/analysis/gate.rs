@@ -1,5 +1,6 @@
 //! Whether a report's comparisons let a change through.
 
+use super::tail_gate::{Tail, tail_of};
 use super::verdict::means_differ;
 use crate::model::{Comparison, Design, Error, Key, Kind, Report, Verdict, Warning};
 use crate::stats::FAR_OVER;
@@ -17,27 +18,79 @@ impl Report {
     pub fn gate(&mut self, threshold: f64) -> Result<(), Error> {
         Gate {
             threshold: Some(threshold),
-            strict: false,
+            ..Gate::default()
         }
         .apply(self)
     }
 }
 
-/// What `--fail-above` and `--strict` ask for.
+/// What `--fail-above`, `--fail-p99-above` and `--strict` ask for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gate {
     /// The slowdown that fails it, as a fraction.
     pub threshold: Option<f64>,
+    /// The growth of p99 that fails it.
+    pub p99_threshold: Option<f64>,
     /// Whether a doubt stops it too.
     pub strict: bool,
 }
 
 impl Gate {
+    /// Whether any change can fail it.
+    pub fn has_threshold(self) -> bool {
+        self.threshold.or(self.p99_threshold).is_some()
+    }
+
     /// As [`Report::gate`]. With neither a threshold nor `strict`, every comparison passes.
     pub fn apply(self, report: &mut Report) -> Result<(), Error> {
-        if self.threshold.is_none() && !self.strict {
+        if !self.has_threshold() && !self.strict {
             return Ok(());
         }
+        match (self.apply_to_costs(report), self.apply_to_tails(report)) {
+            (Err(costs), Err(tails)) if costs.exit_code() == 1 && tails.exit_code() == 1 => {
+                Err(Error::failed(format!("{costs}; {tails}")))
+            }
+            // A regression counts for more than what could not be judged.
+            (_, Err(tails)) if tails.exit_code() == 1 => Err(tails),
+            (costs, tails) => costs.and(tails),
+        }
+    }
+
+    fn apply_to_tails(self, report: &mut Report) -> Result<(), Error> {
+        let Some(threshold) = self.p99_threshold else {
+            return Ok(());
+        };
+        let (mut over, mut unjudged, mut straddling) = (Vec::new(), Vec::new(), Vec::new());
+        let mut has_tails = false;
+        for comparison in report.comparisons() {
+            let tail = tail_of(comparison, report, threshold);
+            has_tails |= tail.is_some();
+            match tail {
+                Some(Tail::Over) => over.push(comparison),
+                Some(Tail::Unjudged) => unjudged.push(comparison),
+                Some(Tail::Straddles | Tail::LeansOver) => straddling.push(comparison),
+                Some(Tail::Under) | None => {}
+            }
+        }
+        let longer = format!("longer by more than {}", percent(threshold));
+        if !over.is_empty() {
+            return Err(Error::failed(format!("p99 is {longer}: {}", list(&over))));
+        }
+        let doubt = format!("a p99 that is {longer} is not ruled out");
+        let warnings = Vec::from_iter(straddling.iter().map(|c| straddles(c, &doubt)));
+        unjudged.extend(straddling.iter().filter(|_| self.strict));
+        let obstacle = if !unjudged.is_empty() {
+            Some(format!("{doubt} for {}; raise --time", list(&unjudged)))
+        } else if !has_tails && !is_part(report) {
+            Some("no benchmark has latencies; measure with --latency".into())
+        } else {
+            None
+        };
+        report.add_warnings(warnings);
+        unless_blind(obstacle)
+    }
+
+    fn apply_to_costs(self, report: &mut Report) -> Result<(), Error> {
         if let Some(bad) = self
             .threshold
             .filter(|by| !(0.0..f64::INFINITY).contains(by))
@@ -47,7 +100,7 @@ impl Gate {
             )));
         }
         let threshold = self.threshold.unwrap_or(f64::INFINITY);
-        let limit = format!("{}%", (threshold * 1e8).round() / 1e6);
+        let limit = percent(threshold);
         let (mut regressions, mut unjudged, mut straddling) = (Vec::new(), Vec::new(), Vec::new());
         let mut on_new_input = Vec::new();
         for comparison in report.comparisons() {
@@ -101,10 +154,23 @@ impl Gate {
             blind.or_else(|| why_not_strictly(report, &straddling, &doubt).filter(|_| self.strict));
         let warnings: Vec<_> = straddling.iter().map(|c| straddles(c, &doubt)).collect();
         report.add_warnings(warnings);
-        obstacle.map_or(Ok(()), |why| {
-            Err(Error::usage(format!("the gate cannot judge: {why}")))
-        })
+        unless_blind(obstacle)
     }
+}
+
+fn unless_blind(obstacle: Option<String>) -> Result<(), Error> {
+    obstacle.map_or(Ok(()), |why| {
+        Err(Error::usage(format!("the gate cannot judge: {why}")))
+    })
+}
+
+fn percent(fraction: f64) -> String {
+    format!("{}%", (fraction * 1e8).round() / 1e6)
+}
+
+/// Whether it holds only some shards of a suite.
+fn is_part(report: &Report) -> bool {
+    (report.0.shards.as_ref()).is_some_and(|shards| shards.missing().is_some())
 }
 
 /// Fails if something that was to be measured never was, which even a run with no gate must say.
@@ -114,15 +180,10 @@ pub fn check_measured(report: &Report) -> Result<(), Error> {
 }
 
 fn why_blind(report: &Report, unjudged: &[&Comparison]) -> Option<String> {
-    let is_part = report
-        .0
-        .shards
-        .as_ref()
-        .is_some_and(|shards| shards.missing().is_some());
     match report.shortfall() {
         Some(shortfall) => Some(shortfall.to_string()),
         // One shard may have drawn nothing that both builds share.
-        None if report.comparisons().is_empty() && !is_part => {
+        None if report.comparisons().is_empty() && !is_part(report) => {
             Some("the runs have no benchmark in common".into())
         }
         None if unjudged.is_empty() => None,
@@ -270,6 +331,7 @@ mod tests {
             let gate = Gate {
                 threshold: Some(0.02),
                 strict: true,
+                ..Gate::default()
             };
             gate.apply(&mut found)
                 .map_or_else(|error| error.exit_code(), |()| 0)

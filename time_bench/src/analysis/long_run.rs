@@ -1,5 +1,6 @@
 //! What the stretches of rows show.
 
+use super::grouped;
 use super::stolen::leaves_out_stolen;
 use crate::model::{Record, Row};
 use crate::stats::calm::is_full;
@@ -61,47 +62,53 @@ fn slowdown_of(row: &Row, cost: &Cost) -> f64 {
 
 /// The nanoseconds of one of a team's operations in a long run.
 pub(super) fn team_cost_of(workers: &[&Row]) -> Option<f64> {
-    let all = Vec::from_iter(workers.iter().map(|row| stretches_of(row)));
-    let rounds = 0..all.iter().map(Vec::len).min()?;
-    let workers_in = |round: usize| Vec::from_iter(all.iter().map(|own| own[round]));
-    mean(rounds.filter_map(|round| Some(together(&workers_in(round), u64::MAX, true)?.ns)))
+    let side = workers_of(workers);
+    let rounds = 0..side.iter().map(|(_, own)| own.len()).min()?;
+    mean(rounds.filter_map(|round| Some(together(&side, round, u64::MAX, true)?.ns)))
+}
+
+/// A row, and its stretches.
+type Worker<'a> = (&'a Row, Vec<Stretch<'a>>);
+
+fn workers_of<'a>(rows: &[&'a Row]) -> Vec<Worker<'a>> {
+    Vec::from_iter(rows.iter().map(|&row| (row, stretches_of(row))))
 }
 
 /// Each side is one row, or its workers' rows. With `as_one`, an operation is one of the whole
-/// team's, which takes as long as its slowest worker.
+/// team's, as in [`as_one`](super::concurrent::as_one).
 pub(super) fn rounds(old: &[&Row], new: &[&Row], as_one: bool) -> Vec<Round> {
-    let sides = [old, new].map(|rows| Vec::from_iter(rows.iter().map(|row| stretches_of(row))));
-    let count = sides.iter().flatten().map(Vec::len).min().unwrap_or(0);
+    let [old, new] = [old, new].map(workers_of);
+    let count = old.iter().chain(&new).map(|(_, own)| own.len()).min();
     let mut rounds = Vec::new();
-    for round in 0..count {
-        let [old, new] = sides
-            .each_ref()
-            .map(|side| Vec::from_iter(side.iter().map(|own| own[round])));
+    for round in 0..count.unwrap_or(0) {
         // Workers may each do another number of operations, so only a single thread's are matched.
         let limits = match (&old[..], &new[..]) {
-            ([old], [new]) => common_operations([old.operations(), new.operations()]),
+            ([old], [new]) => common_operations([old, new].map(|own| own.1[round].operations())),
             _ => [u64::MAX; 2],
         };
-        let costs = together(&old, limits[0], as_one).zip(together(&new, limits[1], as_one));
+        let costs =
+            together(&old, round, limits[0], as_one).zip(together(&new, round, limits[1], as_one));
         rounds.extend(costs.map(|both| Round::of(both.into())));
     }
     rounds
 }
 
-fn together(workers: &[Stretch], limit: u64, as_one: bool) -> Option<Cost> {
-    let (mut costs, mut slowest_ns, mut operations) = (Vec::new(), 0.0_f64, 0.0);
-    for worker in workers {
-        let own = worker.operations().min(limit);
-        let cost = worker.cost(own)?;
-        (slowest_ns, operations) = (
-            slowest_ns.max(cost.ns * own as f64),
-            operations + own as f64,
-        );
-        costs.push(cost);
+fn together(workers: &[Worker], round: usize, limit: u64, as_one: bool) -> Option<Cost> {
+    let (mut costs, mut longest_ns, mut fewest) = (Vec::new(), 0.0_f64, f64::MAX);
+    for role in grouped(workers, |&(row, _)| row.role()) {
+        let mut operations = 0.0;
+        for (_, stretches) in role {
+            let own = stretches[round].operations().min(limit);
+            let cost = stretches[round].cost(own)?;
+            longest_ns = longest_ns.max(cost.ns * own as f64);
+            operations += own as f64;
+            costs.push(cost);
+        }
+        fewest = fewest.min(operations);
     }
     Some(Cost {
         ns: match as_one {
-            true => slowest_ns / operations,
+            true => longest_ns / fewest,
             false => mean(costs.iter().map(|cost| cost.ns))?,
         },
         noise: mean(costs.iter().map(|cost| cost.noise))?,

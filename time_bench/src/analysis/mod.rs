@@ -18,11 +18,13 @@ mod merge;
 pub(crate) mod mismatch;
 pub(crate) mod missing;
 mod process_pairs;
+mod ranking;
 mod repeated;
 pub(crate) mod row;
 mod stolen;
 #[cfg(test)]
 pub(crate) mod synthetic;
+pub(crate) mod tail_gate;
 mod tails;
 pub(crate) mod team_doubts;
 pub(crate) mod unprepared;

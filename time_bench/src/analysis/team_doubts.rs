@@ -35,7 +35,7 @@ fn about_overlap(run: &ConcurrentRun) -> Option<Warning> {
     let arm = run.arm().map(|arm| format!("arm {arm}: "));
     let message = arm.unwrap_or_default()
         + "the workers ran together for under 70% of a sample, so some ran uncontended; \
-        keep the quick ones working until the slow ones finish, or free the CPUs";
+        use iter, which stops all timers when the first is done, or free the CPUs";
     Some(Warning::about(
         &run.name,
         run.step,

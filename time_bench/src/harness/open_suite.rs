@@ -43,7 +43,7 @@ impl OpenSuite {
             && dialect.may_lack_baseline
             && !Baselines::has(&options, name)
         {
-            if options.fail_above.is_some() {
+            if options.gate.has_threshold() {
                 let message = format!("the gate cannot judge: there is no baseline called {name}");
                 return Err(Error::usage(message));
             }

@@ -10,6 +10,7 @@ use lexopt::prelude::*;
 use super::driver::Arguments;
 use super::nearest_flag::nearest_flag;
 use super::selection::Selection;
+use crate::analysis::gate::Gate;
 use crate::format::{Format, write_stdout};
 use crate::model::{CpuSet, Error, Shard};
 use crate::run::Settings;
@@ -44,6 +45,8 @@ Comparing, in a bench target (by default with its last build, in the table only)
       --save-baseline NAME  Keep this build under a name
       --baseline NAME       Compare with the build of that name
       --fail-above PERCENT  With --baseline, exit 1 for a real slowdown over this, such as 2%
+      --fail-p99-above PERCENT
+                            The same for the p99 of benchmarks that have latencies
       --budget DURATION     The most time for a benchmark that has no verdict yet [default: 12s]
       --no-turns            Never keep both builds alive at once
       --no-baseline         Neither compare with the last build nor keep this one
@@ -89,7 +92,7 @@ pub(super) struct Options {
     pub no_baseline: bool,
     pub budget: Option<Duration>,
     pub no_turns: bool,
-    pub fail_above: Option<f64>,
+    pub gate: Gate,
 }
 
 impl Options {
@@ -106,9 +109,9 @@ impl Options {
                 "processes must be from 1 to {MAX_PROCESSES}"
             )));
         }
-        if options.fail_above.is_some() && options.baseline.is_none() {
+        if options.gate.has_threshold() && options.baseline.is_none() {
             return Err(Error::usage(
-                "--fail-above needs a build to compare with; name one with --baseline",
+                "--fail-above and --fail-p99-above need a build to compare with; name one with --baseline",
             ));
         }
         if options.no_baseline && options.baseline.is_some() {
@@ -188,7 +191,11 @@ impl Options {
                 Long("no-turns") => self.no_turns = true,
                 Long("no-baseline") => self.no_baseline = true,
                 Long("fail-above") => {
-                    self.fail_above = Some(value(&mut parser, "fail-above", percentage)?)
+                    self.gate.threshold = Some(value(&mut parser, "fail-above", percentage)?)
+                }
+                Long("fail-p99-above") => {
+                    self.gate.p99_threshold =
+                        Some(value(&mut parser, "fail-p99-above", percentage)?)
                 }
 
                 Short('h') | Long("help") => self.help = true,
@@ -363,6 +370,7 @@ mod tests {
             "--shard 2",
             "--baseline a:b",
             "--fail-above 2%",
+            "--fail-p99-above 20%",
             "--fail-above 2 --baseline main",
         ];
         for line in lines {

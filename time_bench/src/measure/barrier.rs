@@ -1,7 +1,10 @@
 //! Where the workers of a concurrent run meet, and learn that one of them has failed.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
 
 use super::meetings::{Agreement, Meetings, Point, Upset};
 use crate::model::Error;
@@ -27,6 +30,9 @@ pub(crate) struct Barrier {
     crowded: bool,
     patience_ticks: u64,
     meetings: Meetings,
+    /// The agreed start of the last span that some worker has finished. It is written once a span,
+    /// so a look at it is a hit in the first-level cache.
+    ended: CachePadded<AtomicU64>,
     failure: Mutex<Option<Error>>,
 }
 
@@ -44,6 +50,7 @@ impl Barrier {
             crowded,
             patience_ticks: if crowded { 0 } else { ticks(PATIENCE_NS) },
             meetings: Meetings::default(),
+            ended: CachePadded::default(),
             failure: Mutex::default(),
         }
     }
@@ -112,6 +119,16 @@ impl Barrier {
         at_first
     }
 
+    /// Says that a worker has finished the span that began at `agreed`.
+    pub fn end(&self, agreed: u64) {
+        self.ended.store(agreed, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn has_ended(&self, agreed: u64) -> bool {
+        self.ended.load(Relaxed) == agreed
+    }
+
     /// Cancels the run. The first error is kept, since later ones follow from it.
     pub fn fail(&self, error: Error) {
         let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
@@ -132,8 +149,6 @@ impl Barrier {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
     use super::*;
 
     fn crowd() -> usize {

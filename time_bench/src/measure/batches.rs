@@ -12,8 +12,9 @@ pub(super) struct Batches<I, R> {
     pub results: Vec<R>,
     /// Inputs that have been handed out.
     done: u64,
-    /// Those of this batch that are still to be handed out singly, each for a lap.
-    singles: usize,
+    /// Those of this batch that are still to be handed out, and how many go at a time.
+    waiting: usize,
+    chunk: usize,
     /// The inputs in this batch, and what it took to make them and to drop the batch before.
     made: u64,
     set_up_ns: f64,
@@ -33,7 +34,8 @@ impl Recorder {
             made: 0,
             set_up_ns: 0.0,
             done: 0,
-            singles: 0,
+            waiting: 0,
+            chunk: 0,
         }
     }
 
@@ -54,14 +56,14 @@ impl<I, R> Batches<I, R> {
         recorder: &mut Recorder,
         make_input: &mut impl FnMut() -> I,
     ) -> Option<Range<usize>> {
-        if self.singles == 0 && !self.refill(recorder, make_input) {
+        if self.waiting > 0 {
+            recorder.pause_if_uncontended(self.waiting as u64);
+        } else if !self.refill(recorder, make_input) {
             return None;
         }
-        if self.singles == 0 {
-            return Some(0..self.inputs.len());
-        }
-        self.singles -= 1;
-        Some(self.singles..self.singles + 1)
+        let end = self.waiting;
+        self.waiting = end.saturating_sub(self.chunk);
+        Some(self.waiting..end)
     }
 
     /// Drops the last batch, and makes the next if there is one.
@@ -73,6 +75,7 @@ impl<I, R> Batches<I, R> {
             let is_last = left == 0 || recorder.cancelled();
             match is_last {
                 true => recorder.stop(self.done),
+                false if recorder.frame.contention.is_over => {}
                 false => recorder.pause(),
             }
             recorder.end_batch(self.made, self.set_up_ns);
@@ -85,13 +88,22 @@ impl<I, R> Batches<I, R> {
         let begun = recorder.batch.refills.begin();
         self.replace(make_input);
         self.set_up_ns = recorder.batch.refills.end(begun);
-        if recorder.wants_latency() {
+        (self.waiting, self.chunk) = (
+            self.inputs.len(),
+            recorder.chunk_of_batch(self.made) as usize,
+        );
+        // Chunks go from the end, and the inputs are still to be used in the order of their making.
+        if self.chunk < self.waiting {
             self.inputs.reverse();
-            self.singles = self.inputs.len();
+            self.inputs.rchunks_mut(self.chunk).for_each(<[I]>::reverse);
         }
         black_box((&mut self.inputs, &mut self.results));
         match is_first {
             true => recorder.start(),
+            // Only a meeting before the batch would bring the others back.
+            false if recorder.frame.contention.is_over && !recorder.frame.batches => {
+                recorder.frame.contention.untimed_ops += self.made;
+            }
             false => recorder.resume(),
         }
         true

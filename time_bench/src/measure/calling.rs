@@ -20,8 +20,6 @@ use crate::sys::calm::await_calm;
 use crate::sys::events::Event;
 use crate::sys::signal::interrupted;
 
-/// About how long a worker goes on in `iter` after another has failed.
-const CANCELLATION_NS: f64 = 10e6;
 /// Long enough for the kernel to give every group of events a turn on the PMU.
 const ZEROING_LIMIT: Duration = Duration::from_millis(200);
 
@@ -47,7 +45,6 @@ impl Recorder {
             meter,
             state: State::Paused,
             loops: 0,
-            chunk: barrier.is_none().then_some(iter::MAX_CHUNK),
             batch: BatchSize::new(barrier.is_some()),
             step: instruments.step,
             barrier,
@@ -142,12 +139,7 @@ impl Recorder {
             (Some(misuse), _) => Err(Error::failed(misuse)),
             (None, State::Stopped) => {
                 let parts = std::mem::take(&mut self.parts);
-                let sample = Readings::new(&self.meter, &self.frame, &self.laps, parts);
-                if self.barrier.is_some() && !wants_latency {
-                    let fits = self.frame.ops as f64 * CANCELLATION_NS / sample.ns();
-                    self.chunk = Some((fits as u64).clamp(1, iter::MAX_CHUNK));
-                }
-                Ok(sample)
+                Ok(Readings::new(&self.meter, &self.frame, &self.laps, parts))
             }
             (None, State::Ready) => Err(Error::failed("the loop function never called start()")),
             (None, _) => Err(Error::failed("the loop function never called stop()")),

@@ -149,7 +149,7 @@ impl Collector {
                     sample,
                     turn: call.turn,
                     missing_ops: match series.subject.phase {
-                        None => call.loops.saturating_sub(entry.record.ops),
+                        None => call.loops.saturating_sub(taken.ops),
                         Some(_) => 0,
                     },
                     ..entry.record

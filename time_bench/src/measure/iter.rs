@@ -7,15 +7,14 @@ use super::recorder::Recorder;
 use crate::model::LoopResult;
 use crate::sys::arch;
 
-/// The most operations between two looks at `cancelled`.
-pub(super) const MAX_CHUNK: u64 = 1 << 16;
-
 impl Recorder {
     /// Times [`loops`](Self::loops) calls of `operation`.
     ///
     /// Each result passes through [`black_box`], and is dropped within the timed part. Pass the
     /// inputs, and whatever is written to, through `black_box` yourself, inside the closure.
     /// Otherwise the compiler may do the work once, outside the loop.
+    ///
+    /// In a concurrent run, the calls that are left when another worker is done are made untimed.
     ///
     /// An operation that waits for another worker would wait for ever if that one failed. Write
     /// such a loop by hand, and ask [`cancelled`](Self::cancelled) in it.
@@ -31,7 +30,7 @@ impl Recorder {
     /// ```
     #[inline]
     pub fn iter<R>(&mut self, mut operation: impl FnMut() -> R) -> LoopResult {
-        let (loops, mut done) = (self.loops(), 0);
+        let mut done = 0;
         self.start();
         loop {
             let chunk = self.next_chunk(done);
@@ -39,7 +38,7 @@ impl Recorder {
             repeat(chunk, &mut operation);
             self.end_lap();
             done += chunk;
-            if done == loops || self.cancelled() {
+            if !self.goes_on(done) {
                 break;
             }
         }
@@ -62,7 +61,7 @@ impl Recorder {
     /// ```
     #[inline]
     pub fn iter_chained<T>(&mut self, initial: T, mut operation: impl FnMut(T) -> T) -> LoopResult {
-        let (loops, mut done, mut value) = (self.loops(), 0, opaque(initial));
+        let (mut done, mut value) = (0, opaque(initial));
         self.start();
         loop {
             let chunk = self.next_chunk(done);
@@ -70,7 +69,7 @@ impl Recorder {
             value = chain(chunk, value, &mut operation);
             self.end_lap();
             done += chunk;
-            if done == loops || self.cancelled() {
+            if !self.goes_on(done) {
                 break;
             }
         }
@@ -145,17 +144,6 @@ impl Recorder {
             self.end_lap();
         }
         Ok(())
-    }
-
-    /// How many operations to do before the next look at `cancelled`, or in the next lap. One loop
-    /// serves both, since a second call of the closure could keep the compiler from inlining it.
-    #[inline(always)]
-    pub(super) fn next_chunk(&self, done: u64) -> u64 {
-        let chunk = match self.laps.are_wanted {
-            true => 1,
-            false => self.chunk.unwrap_or((done + 1).min(MAX_CHUNK)),
-        };
-        chunk.min(self.loops - done)
     }
 }
 

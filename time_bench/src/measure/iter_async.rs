@@ -30,7 +30,7 @@ impl Recorder {
         &mut self,
         mut operation: impl FnMut() -> F,
     ) -> LoopResult {
-        let (loops, mut done) = (self.loops(), 0);
+        let mut done = 0;
         self.frame.awaits = true;
         self.start();
         loop {
@@ -41,7 +41,7 @@ impl Recorder {
             }
             self.end_lap();
             done += chunk;
-            if done == loops || self.cancelled() {
+            if !self.goes_on(done) {
                 break;
             }
         }

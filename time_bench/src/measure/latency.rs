@@ -69,6 +69,9 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     fn keep_lap(&mut self, now: u64) {
+        if self.frame.contention.is_over {
+            return;
+        }
         let ns = now.saturating_sub(self.laps.opened_at) as f64 * self.meter.clock.ns_per_tick;
         (self.parts[self.current].laps).push(ns - self.laps.empty_ns);
     }

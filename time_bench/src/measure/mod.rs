@@ -5,6 +5,7 @@ mod batch_size;
 mod batches;
 mod calling;
 mod collector;
+mod contention;
 pub(crate) mod inspect;
 mod iter;
 mod iter_async;

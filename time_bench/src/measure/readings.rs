@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::contention::Contention;
 use super::laps::{LapLog, Laps};
 use super::meter::{Meter, Totals, rounded};
 use crate::model::{Histogram, Named, Record};
@@ -32,6 +33,7 @@ pub(super) struct Frame {
     pub agreed_start: Option<u64>,
     /// Whether it makes its inputs in batches. Once it has started, whether all workers do.
     pub batches: bool,
+    pub contention: Contention,
     /// Whether its operations are futures, for which the thread may sleep.
     pub awaits: bool,
 }
@@ -41,6 +43,8 @@ pub(super) struct Frame {
 pub(crate) struct Readings {
     pub cpu: usize,
     pub awaits: bool,
+    /// The operations that the loop function did, timed or not.
+    pub ops: u64,
     pub entries: Vec<Entry>,
     /// A worker's timed spans, in ticks.
     pub windows: Vec<(u64, u64)>,
@@ -82,6 +86,7 @@ impl Readings {
         Self {
             cpu: frame.cpu,
             awaits: frame.awaits,
+            ops: frame.ops + frame.contention.untimed_ops,
             windows,
             entries: parts.into_iter().map(entry).collect(),
         }

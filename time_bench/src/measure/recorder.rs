@@ -65,9 +65,6 @@ pub struct Recorder {
     pub(super) meter: Meter,
     pub(super) state: State,
     pub(super) loops: u64,
-    /// Operations that `iter` does between two looks at `cancelled`. Until a worker knows how long
-    /// they take it is `None`, and they double from one.
-    pub(super) chunk: Option<u64>,
     /// How many inputs `iter_with` and its like keep alive.
     pub(super) batch: BatchSize,
     pub(super) step: u64,
@@ -287,18 +284,24 @@ impl Recorder {
         });
         self.frame.batches = agreed.is_some_and(|agreed| agreed.all_batch);
         self.frame.agreed_start = agreed.map(|agreed| agreed.ticks);
+        self.begin_contention(self.frame.agreed_start);
         self.open_span(self.frame.agreed_start);
     }
 
     #[inline(never)]
     fn end(&mut self, now: u64, ops: u64) {
+        // A worker that sits a sample out ends nothing.
+        if ops >= self.loops {
+            self.end_contention();
+        }
         match self.state {
             State::Running => self.close_span(now),
             State::Paused => {}
             State::Ready => return self.refuse("stop() was called before start()".into()),
             State::Stopped => return self.refuse("stop() was called twice".into()),
         }
-        (self.state, self.current, self.frame.ops) = (State::Stopped, 0, ops);
+        (self.state, self.current) = (State::Stopped, 0);
+        self.frame.ops = ops.saturating_sub(self.frame.contention.untimed_ops);
         self.frame.migrated = current_cpu() != self.frame.cpu;
         let before = self.frame.cycle_ns.take().filter(|_| !self.frame.migrated);
         if let (Some(before), Some(reference)) = (before, &mut self.reference) {
@@ -322,6 +325,9 @@ impl Recorder {
         if self.state != State::Running {
             return self.refuse("pause() was called while the timer was not running".into());
         }
+        if self.frame.batches {
+            self.end_contention();
+        }
         self.close_span(now);
         self.state = State::Paused;
     }
@@ -334,7 +340,11 @@ impl Recorder {
         self.state = State::Running;
         // Making inputs takes each worker its own time, so that batches would drift apart.
         let agreed = self.frame.batches.then(|| self.gather(Point::Meet));
-        self.open_span(agreed.flatten().map(|agreed| agreed.ticks));
+        let agreed = agreed.flatten().map(|agreed| agreed.ticks);
+        if agreed.is_some() {
+            self.begin_contention(agreed);
+        }
+        self.open_span(agreed);
     }
 
     #[inline(never)]

@@ -13,7 +13,7 @@ use super::collector::Harvest;
 use super::member::{Arm, Link, Member, Schedule, cancelled};
 use super::overlap::note_coverage;
 use super::recorder::Recorder;
-use crate::model::{BoxError, CpuSet, Error, LoopResult, Series};
+use crate::model::{BoxError, Error, LoopResult, Series, ascending};
 use crate::sys::{affinity, panics};
 
 /// As much as a main thread has, so that a loop function that runs alone also runs here.
@@ -79,7 +79,7 @@ impl Team<'_> {
         instruments: Instruments,
         templates: Vec<Series>,
     ) -> Result<Self, Error> {
-        let crowded = cpus.len() > CpuSet::new(cpus.iter().copied())?.len();
+        let crowded = cpus.len() > ascending(cpus.iter().copied()).len();
         Ok(Self {
             link: Link::new(cpus.len(), crowded, instruments.events.len()),
             caller: std::thread::current(),
@@ -220,6 +220,7 @@ impl Team<'_> {
 mod tests {
     use super::*;
     use crate::measure::Turn;
+    use crate::model::CpuSet;
 
     fn run_on(cpus: Vec<usize>) -> Result<Vec<Harvest>, Error> {
         let turn = Turn {

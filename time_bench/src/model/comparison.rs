@@ -11,7 +11,7 @@ encoded! {
     /// How a candidate's cost per operation differs from a baseline's.
     ///
     /// For concurrent arms the cost is the time that all workers together take for one operation,
-    /// so `slower` means less total throughput.
+    /// so `slower` means less total throughput. With several roles, it is that of the slowest.
     #[derive(Clone, Debug, PartialEq)]
     pub struct Comparison {
         pub(crate) name: String,

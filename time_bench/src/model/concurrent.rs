@@ -37,7 +37,8 @@ impl ConcurrentRun {
         arm: Option<&str> = as_deref;
         /// `old` or `new`, in a report made by [`Report::between`](crate::Report::between).
         side: Option<&str> = as_deref;
-        /// All workers' operations a second, over the time in which any of them was timed.
+        /// All workers' operations a second, over the time in which any of them was timed. With
+        /// several roles it is the slowest role's, since operations of different kinds do not add up.
         ops_per_s: Option<Estimate>;
         /// All workers' 10⁹ bytes a second, over the same time.
         gb_per_s: Option<Estimate>;
@@ -50,7 +51,7 @@ impl ConcurrentRun {
         fairness: Option<Estimate>;
         /// How often a worker blocked, for each operation. `None` if none did.
         sleeps_per_op: Option<f64>;
-        /// Throughput over that of one worker, in a [scaling sweep](crate::Bench::run_scaling).
+        /// Throughput over that of one worker, in a [scaling sweep](crate::Bench::run_scaling) of one role.
         speedup: Option<f64>;
         /// The speed-up over the number of workers: 1 is perfect scaling.
         efficiency: Option<f64>;
@@ -66,6 +67,10 @@ impl ConcurrentRun {
     /// Whether it is part of a matrix made by [`run_pairs_with`](crate::Bench::run_pairs_with).
     pub fn is_pairwise(&self) -> bool {
         self.pairwise
+    }
+
+    pub(crate) fn has_one_role(&self) -> bool {
+        self.roles.iter().all(|own| own.role == self.roles[0].role)
     }
 }
 

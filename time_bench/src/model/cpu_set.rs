@@ -52,7 +52,7 @@ impl CpuSet {
     pub(crate) fn from_numbers(cpus: impl IntoIterator<Item = usize>) -> Result<Self, String> {
         let mut is_named = [false; Self::MAX_CPUS];
         for cpu in cpus {
-            is_named[in_range(cpu)?] = true;
+            mark(&mut is_named, in_range(cpu)?)?;
         }
         Self::from_marks(&is_named)
     }
@@ -82,10 +82,20 @@ impl CpuSet {
                 return Err(format!("the range {} does not run upwards", item.trim()));
             }
             for cpu in (first..=last).step_by(stride) {
-                is_named[cpu] = true;
+                mark(&mut is_named, cpu)?;
             }
         }
         Self::from_marks(&is_named)
+    }
+}
+
+/// Whoever names a CPU twice wants two workers on it, and would get one.
+fn mark(is_named: &mut [bool], cpu: usize) -> Result<(), String> {
+    match std::mem::replace(&mut is_named[cpu], true) {
+        true => Err(format!(
+            "CPU {cpu} is named twice; for several workers on a CPU, use Bench::threads_per_cpu"
+        )),
+        false => Ok(()),
     }
 }
 

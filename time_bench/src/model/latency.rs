@@ -68,7 +68,7 @@ impl TailChange {
         candidate_ns: f64;
         /// The change, as a fraction. `None` if there were too few operations for an interval.
         change: Option<Estimate>;
-        /// What the interval says. Here `same` means within 5%. No gate goes by it.
+        /// What the interval says. Here `same` means within 5%. `--fail-p99-above` goes by it.
         verdict: Verdict;
     }
 }

@@ -36,6 +36,8 @@ encoded! {
         pub concurrent: Vec<ConcurrentRun>,
         #[encoded(default)]
         pub comparisons: Vec<Comparison>,
+        #[encoded(sparse)]
+        pub ranking: Vec<Comparison>,
         #[encoded(default)]
         pub added: Vec<String>,
         #[encoded(default)]
@@ -59,6 +61,7 @@ impl Contents {
         let names = (self.results.iter_mut().map(|row| &mut row.subject.name))
             .chain(self.concurrent.iter_mut().map(|run| &mut run.name))
             .chain(self.comparisons.iter_mut().map(|change| &mut change.name))
+            .chain(self.ranking.iter_mut().map(|change| &mut change.name))
             .chain(
                 self.warnings
                     .iter_mut()
@@ -96,6 +99,12 @@ impl Report {
         &self.0.comparisons
     }
 
+    /// For each run of three arms or more, the comparisons of neighbours, from the best arm on: the
+    /// second with the best, the third with the second, and so on. No gate goes by these.
+    pub fn ranking(&self) -> &[Comparison] {
+        &self.0.ranking
+    }
+
     /// In a report made by [`between`](Self::between), the benchmarks of the new run alone.
     pub fn added(&self) -> &[String] {
         &self.0.added
@@ -117,6 +126,7 @@ impl Report {
         self.0.results.extend(other.results);
         self.0.concurrent.extend(other.concurrent);
         self.0.comparisons.extend(other.comparisons);
+        self.0.ranking.extend(other.ranking);
         self.0.added.extend(other.added);
         self.0.removed.extend(other.removed);
         self.add_warnings(other.warnings);

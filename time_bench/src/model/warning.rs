@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::accessors::accessors;
 use super::codec::encoded;
-use super::{Kind, id};
+use super::{Key, Kind};
 
 encoded! {
     /// A reason to doubt a figure, with the remedy.
@@ -13,6 +13,9 @@ encoded! {
         pub(crate) name: Option<String>,
         #[encoded(default)]
         pub(crate) step: u64,
+        /// Where it is about one concurrent run, which may be one of a sweep.
+        #[encoded(sparse)]
+        pub(crate) workers: Option<usize>,
         pub(crate) kind: Kind,
         pub(crate) message: String,
         /// Whether it follows from the report's samples, and so is made anew when runs are pooled.
@@ -27,6 +30,8 @@ impl Warning {
         name: Option<&str> = as_deref;
         /// That benchmark's step, or 0.
         step: u64;
+        /// How many workers ran, if it is about one concurrent run of that benchmark.
+        workers: Option<usize>;
         /// A word for programs to match, such as `uneven_cost`. `docs/warnings.md` lists them.
         kind: &str = name;
         /// What was seen and what to do, for people. The wording may change.
@@ -37,6 +42,7 @@ impl Warning {
         Self {
             name: None,
             step: 0,
+            workers: None,
             kind,
             message: message.into(),
             derived: false,
@@ -51,6 +57,16 @@ impl Warning {
         }
     }
 
+    /// What it is about, unless that is the whole report.
+    pub(crate) fn key(&self) -> Option<Key<'_>> {
+        Some(Key {
+            name: self.name()?,
+            step: self.step,
+            workers: self.workers,
+            ..Key::default()
+        })
+    }
+
     pub(crate) fn cut_short() -> Self {
         let message = "the run was cut short, so results are missing; run it again";
         Self::general(Kind::Interrupted, message)
@@ -59,8 +75,8 @@ impl Warning {
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(name) = &self.name {
-            write!(f, "{}: ", id(name, self.step))?;
+        if let Some(key) = self.key() {
+            write!(f, "{}: ", key.heading())?;
         }
         write!(f, "{} [{}]", self.message, self.kind())
     }

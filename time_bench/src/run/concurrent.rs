@@ -13,8 +13,9 @@ impl Bench {
     /// Runs a loop function on every CPU of `cpus` at once.
     ///
     /// Each CPU gets a pinned thread. All get the same loop count, and meet inside
-    /// [`Recorder::start`]. The caller sleeps meanwhile, and its own CPU mask is left alone. If
-    /// one worker fails, all stop, and the error names its CPU.
+    /// [`Recorder::start`]. In the `iter` functions, they are timed until the first is done.
+    /// The caller sleeps meanwhile, and its own CPU mask is left alone. If one
+    /// worker fails, all stop, and the error names its CPU.
     ///
     /// ```
     /// use std::sync::Mutex;

@@ -15,7 +15,7 @@ impl CpuSet {
         Self::from_numbers(cpus).map_err(Error::usage)
     }
 
-    /// The set of these CPUs. Fails if there are none, or if one is 8192 or more.
+    /// The set of these CPUs. Fails if there are none, or if one comes twice or is 8192 or more.
     pub fn new(cpus: impl IntoIterator<Item = usize>) -> Result<Self, Error> {
         Self::from_numbers(cpus).map_err(with_allowed_set)
     }

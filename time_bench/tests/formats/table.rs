@@ -192,7 +192,7 @@ fn a_concurrent_sweep_takes_a_line_a_step() {
     assert_eq!(table.matches("queue").count(), 2, "{table}");
     assert_eq!(
         line(&table, "queue/2"),
-        "queue/2 ×2 ~80.00 20.00 ns ±1.0% ~84.00 21.00 ns ±1.0% 95.24M 95.2%"
+        "queue/2 ×2 ~80.00 20.00 ns ±1.0% ~84.00 21.00 ns ±1.0% 47.62M 95.2%"
     );
 }
 

@@ -46,8 +46,7 @@ pub(super) fn list(points: &[&Point], family: &str, marks: &Marks) -> Markup {
     let longest = scale(bars.iter().filter_map(|bar| bar.ns));
     html! {
         div.bars { @for point in bars {
-            @let Key { name, step, .. } = point.key;
-            span.name { (label(&short_name(&point.key.path(), family), marks.on(name, step).as_deref())) }
+            span.name { (label(&short_name(&point.key.path(), family), marks.on(point.key).as_deref())) }
             @if let Some(ns) = point.ns {
                 svg.bar {
                     title { (described(point, ns)) }
@@ -114,7 +113,7 @@ pub(super) fn large_runs(report: &Report, marks: &Marks) -> Vec<Markup> {
     let runs = grouped(wholes.filter(is_large), |&row| place(row));
     let card = |rows: &Vec<&Row>| {
         let key = Key::of_row(rows[0]);
-        let mark = marks.on(key.name, key.step);
+        let mark = marks.on(key);
         let title = Key {
             arm: key.arm,
             ..key.run()

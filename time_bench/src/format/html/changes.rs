@@ -9,7 +9,7 @@ use crate::analysis::grouped;
 use crate::format::number::change;
 use crate::format::view::changes::{interval, listed, path, tone};
 use crate::format::view::warnings::Marks;
-use crate::model::{Comparison, Report};
+use crate::model::{Comparison, Key, Report};
 
 /// The least that half the axis spans, so that noise does not look like a finding.
 const MIN_REACH: f64 = 0.01;
@@ -31,7 +31,7 @@ fn intervals(comparisons: &[&Comparison], marks: &Marks) -> Markup {
     let content = html! {
         div.changes {
             @for &comparison in comparisons {
-                @let mark = marks.on(comparison.name(), comparison.step());
+                @let mark = marks.on(Key::of_comparison(comparison));
                 @let tone = class(tone(comparison.verdict()));
                 span.name { (label(&short_name(&path(comparison), family), mark.as_deref())) }
                 svg class=[tone] {

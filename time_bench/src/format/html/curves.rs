@@ -83,7 +83,10 @@ fn sweep(points: &[&Point], marks: &Marks, trends: &[Trend], machine: &Machine) 
         details { summary { "Each step" } (bars::list(&wholes, family(name), marks)) }
     };
     card(
-        label(name, marks.on_any(name, &Vec::from_iter(steps)).as_deref()),
+        label(
+            name,
+            marks.on_any(name, &Vec::from_iter(steps), None).as_deref(),
+        ),
         content,
     )
 }
@@ -117,7 +120,7 @@ pub(super) fn scaling(report: &Report, marks: &Marks) -> Vec<Markup> {
         };
         let ends = [1.0, workers].map(|n| format!("{} {}", at(frame.x(n)), at(frame.y(n))));
         let ideal = html! { path.ideal d={ "M" (ends.join("L")) } {} };
-        let mark = marks.on(key.name, key.step);
+        let mark = marks.on(key);
         card(
             label(&key.id(), mark.as_deref()),
             chart(&frame, &series, count, ideal),

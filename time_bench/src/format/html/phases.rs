@@ -48,7 +48,7 @@ fn stacks(phases: &[&Point], marks: &Marks) -> Markup {
         let starts = stack.iter().scan(0.0, |end, point| {
             Some(std::mem::replace(end, *end + ns(point)))
         });
-        let mark = marks.on(key.name, key.step);
+        let mark = marks.on(key);
         html! {
             p.name { (label(&short_name(&key.path(), family), mark.as_deref())) }
             svg.stack { @for (point, start) in stack.iter().zip(starts) {

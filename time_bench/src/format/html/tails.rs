@@ -19,7 +19,7 @@ pub(super) fn cards(points: &[Point], marks: &Marks) -> Vec<Markup> {
         let curves = Vec::from_iter(run.iter().filter_map(|point| curve(point)));
         let key = run[0].key;
         for some in curves.chunks(COLOURS) {
-            let mark = marks.on(key.name, key.step);
+            let mark = marks.on(key);
             cards.push(card(label(&key.heading(), mark.as_deref()), chart(some)));
         }
     }

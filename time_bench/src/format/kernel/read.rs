@@ -216,7 +216,7 @@ impl Run {
     #[inline]
     fn cpus(&self) -> Option<CpuSet> {
         let cpus: Option<Vec<usize>> = self.records.iter().map(|(cpu, _)| *cpu).collect();
-        CpuSet::new(cpus?).ok()
+        CpuSet::new(crate::model::ascending(cpus?)).ok()
     }
 
     #[inline]

@@ -20,7 +20,7 @@ pub(super) fn section(report: &Report, marks: &Marks) -> Section {
         .iter()
         .any(|c| c.by_mean() || is_of_cycles(c) || c.per().is_some());
     let entries = listed.into_iter().map(|comparison| Entry {
-        mark: marks.on(comparison.name(), comparison.step()),
+        mark: marks.on(Key::of_comparison(comparison)),
         ..Entry::new(
             path(comparison),
             cells(comparison, scale, with_ticks, with_basis),
@@ -87,7 +87,7 @@ pub(super) fn footnotes(report: &Report) -> Vec<String> {
             "Per element or byte: an operation handles more of them on one side than on the other.",
         ),
         listed.iter().any(|c| c.of_arms && c.workers().is_some()).then_some(
-            "Concurrent arms are compared by total throughput: the time per operation of all workers together.",
+            "Concurrent arms are compared by total throughput: the time per operation of all workers together, or of the slowest role.",
         ),
         listed.iter().any(|c| c.layout_spread.is_some()).then_some(
             "Layout: how far the order of the code alone moves the cost, as a standard deviation.",

@@ -15,14 +15,13 @@ pub(super) fn per_operation(report: &Report, marks: &Marks, sweeps: &Sweeps) -> 
         .collect();
     let mut entries = Vec::new();
     for rows in grouped(rows, |&row| place(row)) {
-        let (name, step) = (rows[0].name(), rows[0].step());
         let run = runs.get(&place(rows[0]));
         let summaries = run
             .into_iter()
             .flat_map(|run| role_averages(run, is_sampled(rows[0])));
         let all = rows.iter().map(|row| row_entry(row)).chain(summaries);
         entries.extend(all.map(|entry| Entry {
-            mark: marks.on(name, step),
+            mark: marks.on(Key::of_row(rows[0])),
             ..entry
         }));
     }
@@ -101,9 +100,11 @@ pub(super) fn totals(report: &Report, sweeps: &Sweeps) -> Section {
     for run in own_runs(report)
         .filter(|run| !run.is_pairwise() && !sweeps.has(run.name(), Some(run.cpus())))
     {
+        // Each role then has a line of its own.
+        let has_total = run.has_one_role();
         let figures = [
-            median(run.ops_per_s, count),
-            median(run.gb_per_s, digits),
+            median(run.ops_per_s.filter(|_| has_total), count),
+            median(run.gb_per_s.filter(|_| has_total), digits),
             median(run.start_skew_ns, time),
             median(run.overlap, share),
             median(run.fairness, share),

@@ -17,7 +17,7 @@ pub(super) fn percentiles(report: &Report, marks: &Marks) -> Section {
     }
     let entries = all.into_iter().filter_map(|(key, latency)| {
         Some(Entry {
-            mark: marks.on(key.name, key.step),
+            mark: marks.on(key),
             ..Entry::new(key.path(), cells(latency?))
         })
     });

@@ -37,7 +37,7 @@ impl<'a> Matrix<'a> {
     }
 
     pub fn mark(&self, marks: &Marks) -> Option<String> {
-        marks.on(self.key.name, self.key.step)
+        marks.on(self.key)
     }
 
     pub fn ns(&self, cpu: usize, partner: usize) -> Option<f64> {

@@ -26,10 +26,32 @@ pub(super) fn lines(report: &Report, marks: &Marks) -> Vec<String> {
             .filter(|c| c.phase().is_none())
             .map(|comparison| who_won(comparison, report)),
     );
+    let rankings = grouped(report.ranking(), |&c| Key::of_comparison(c));
+    lines.extend(rankings.iter().map(|neighbours| ranking(neighbours)));
     if has_sides || !of_runs.is_empty() {
         lines.push(count_verdicts(report, &of_runs));
     }
     lines
+}
+
+fn ranking(neighbours: &[&Comparison]) -> String {
+    let (mut order, mut legend) = (neighbours[0].baseline().to_owned(), "");
+    for pair in neighbours {
+        order += match pair.verdict {
+            Verdict::Slower => " < ",
+            _ => {
+                legend = ", where ≈ joins arms that cannot be told apart";
+                " ≈ "
+            }
+        };
+        order += pair.candidate();
+    }
+    let basis = match neighbours.iter().any(|pair| dissent(pair).is_some()) {
+        true => "quickest on repeated input",
+        false => "quickest",
+    };
+    let label = Key::of_comparison(neighbours[0]).label();
+    format!("{label}, {basis} first: {order}{legend}.")
 }
 
 fn count_verdicts(report: &Report, comparisons: &[&Comparison]) -> String {
@@ -69,7 +91,11 @@ fn count_verdicts(report: &Report, comparisons: &[&Comparison]) -> String {
 fn count_benchmarks(report: &Report, marks: &Marks) -> Option<String> {
     const AT_A_GLANCE: usize = 8;
     let benchmarks = grouped(own_rows(report), |&row| (row.name(), row.step()));
-    let is_warned_of = |rows: &&Vec<&Row>| marks.on(rows[0].name(), rows[0].step()).is_some();
+    let is_warned_of = |rows: &&Vec<&Row>| {
+        marks
+            .on_any(rows[0].name(), &[rows[0].step()], None)
+            .is_some()
+    };
     (benchmarks.len() > AT_A_GLANCE).then(|| {
         let others = some_of([
             (

@@ -57,11 +57,11 @@ fn section(runs: &[&ConcurrentRun], marks: &Marks) -> Section {
     }
     columns.extend(["ops/s", "GB/s", "overlap"].map(Column::figure));
     let entries = runs.iter().map(|run| Entry {
-        mark: marks.on(run.name(), run.step()),
+        mark: marks.on(Key::of_run(run)),
         ..Entry::new(Key::of_run(run).path(), cells(run))
     });
     Section::new(
-        "Concurrent sweeps: the cost for the average worker of each role, and the total",
+        "Concurrent sweeps: the cost for the average worker of each role, and the throughput of the slowest",
         columns,
         entries,
     )

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::Hash;
 
 use crate::analysis::grouped;
-use crate::model::{Kind, Report, Row, Warning, ascending, id};
+use crate::model::{Key, Kind, Report, Row, Warning, ascending};
 
 /// The rest are found by their marks.
 const MAX_LISTED: usize = 4;
@@ -15,8 +15,8 @@ const MAX_MARKS: usize = 8;
 pub(in crate::format) struct Group {
     pub kind: String,
     pub message: String,
-    /// Names and steps.
-    pub benchmarks: Vec<(String, u64)>,
+    /// Names, steps and counts of workers.
+    pub benchmarks: Vec<(String, u64, Option<usize>)>,
     /// The same, each with the arm, role or phase that the warning is about.
     places: Vec<String>,
 }
@@ -29,13 +29,15 @@ pub(in crate::format) fn group(warnings: &[Warning]) -> Vec<Group> {
     });
     let group = |alike: Vec<&Warning>| {
         let places = alike.iter().filter_map(|&warning| {
-            let (id, part) = (id(warning.name()?, warning.step), split(warning).0);
+            let (id, part) = (warning.key()?.heading(), split(warning).0);
             Some(match part.strip_suffix(": ") {
                 Some(part) => format!("{id} ({})", part.replace(": ", ", ")),
                 None => id,
             })
         });
-        let benchmarks = alike.iter().filter_map(|w| Some((w.name.clone()?, w.step)));
+        let benchmarks = alike
+            .iter()
+            .filter_map(|w| Some((w.name.clone()?, w.step, w.workers)));
         Group {
             kind: alike[0].kind().to_owned(),
             message: with_ranges(&alike),
@@ -115,32 +117,45 @@ impl fmt::Display for Group {
 }
 
 /// The numbers of each benchmark's groups, from 1.
-pub(in crate::format) struct Marks<'a>(HashMap<(&'a str, Option<u64>), Vec<usize>>);
+pub(in crate::format) struct Marks<'a>(HashMap<(&'a str, Option<u64>), Vec<Mark>>);
+
+/// A group's number, and the count of workers that it is about, if only one.
+type Mark = (usize, Option<usize>);
 
 impl<'a> Marks<'a> {
     /// `Report::warn` gives no step. Unless a row has none either, that means every step.
     pub fn of(groups: &'a [Group], report: &Report) -> Self {
         let stepless = report.results().iter().filter(|row| row.step() == 0);
         let stepless: HashSet<&str> = stepless.map(Row::name).collect();
-        let mut marks: HashMap<_, Vec<usize>> = HashMap::new();
+        let mut marks: HashMap<_, Vec<Mark>> = HashMap::new();
         for (number, group) in (1..).zip(groups) {
-            for (name, step) in &group.benchmarks {
+            for (name, step, workers) in &group.benchmarks {
                 let step = (*step != 0 || stepless.contains(&**name)).then_some(*step);
-                marks.entry((&**name, step)).or_default().push(number);
+                marks
+                    .entry((&**name, step))
+                    .or_default()
+                    .push((number, *workers));
             }
         }
         Self(marks)
     }
 
-    pub fn on(&self, name: &str, step: u64) -> Option<String> {
-        self.on_any(name, &[step])
+    pub fn on(&self, key: Key) -> Option<String> {
+        self.on_any(key.name, &[key.step], key.workers)
     }
 
-    pub fn on_any(&self, name: &str, steps: &[u64]) -> Option<String> {
+    /// Without `workers`, those of every count.
+    pub fn on_any(&self, name: &str, steps: &[u64], workers: Option<usize>) -> Option<String> {
         let mut numbers = Vec::new();
         for step in steps.iter().copied().map(Some).chain([None]) {
             if let Some(list) = self.0.get(&(name, step)) {
-                numbers.extend_from_slice(&list[..list.len().min(MAX_MARKS + 1)]);
+                let is_its = |mark: &&Mark| mark.1.zip(workers).is_none_or(|(a, b)| a == b);
+                numbers.extend(
+                    list.iter()
+                        .filter(is_its)
+                        .take(MAX_MARKS + 1)
+                        .map(|mark| mark.0),
+                );
             }
         }
         let mut numbers = ascending(numbers);

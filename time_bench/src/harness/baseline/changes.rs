@@ -21,7 +21,7 @@ pub(super) fn changes_only(
         // The run has found that it fails anyway, or that it cannot be run twice.
         let is_known = own.is_some_and(|one| !one.is_sound());
         let has_failed = own.is_some_and(|one| !one.sides[NEW].notes.is_empty());
-        let is_gated = options.fail_above.is_some();
+        let is_gated = options.gate.has_threshold();
         warning.kind = match warning.kind {
             Kind::Failed if !is_known || is_gated && !has_failed => Kind::Failed,
             // A gate on the saved run must see what it could not look at.

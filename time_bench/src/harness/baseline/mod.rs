@@ -73,10 +73,7 @@ impl<'a> Baselines<'a> {
     ) -> (Option<Report>, Result<(), Error>) {
         let name = self.options.baseline.as_deref();
         let title = name.unwrap_or("the last build");
-        let gate = Gate {
-            threshold: self.options.fail_above,
-            strict: false,
-        };
+        let gate = self.options.gate;
         let copies = match name {
             // A gate must not pass because every benchmark was skipped.
             Some(_) if measured.is_empty() => Vec::new(),
@@ -106,7 +103,10 @@ impl<'a> Baselines<'a> {
                 let mut note = Report::new();
                 note.add_warnings([Warning::general(Kind::BaselineUnusable, &message)]);
                 let blind = |_| Err(Error::usage(format!("the gate cannot judge: {message}")));
-                (Some(note), gate.threshold.map_or(Ok(()), blind))
+                (
+                    Some(note),
+                    gate.threshold.or(gate.p99_threshold).map_or(Ok(()), blind),
+                )
             }
         }
     }

@@ -9,6 +9,7 @@ use super::long_run::LongRun;
 use super::pairing::{self, label_of, layouts_of};
 use crate::analysis::between::joined;
 use crate::analysis::gate::Gate;
+use crate::analysis::tail_gate::{Tail, tail_of};
 use crate::analysis::unprepared::is_learned;
 use crate::harness::driver::{Benchmark, Launch, NEW, OLD, Pairing, Plan, Programs, Step, Work};
 use crate::model::{Key, Report};
@@ -184,10 +185,16 @@ impl Pairs {
         }
         let (mut all, mut open) = (HashSet::new(), HashSet::new());
         state.is_suspect = false;
-        for comparison in compared(benchmark, rows, Scope::Pairs).comparisons() {
+        let report = compared(benchmark, rows, Scope::Pairs);
+        for comparison in report.comparisons() {
             let label = Key::of_comparison(comparison).run().label();
-            if !state.settled.contains(&label) && !is_settled(comparison, threshold) {
-                state.is_suspect |= is_suspect(comparison, threshold, rows);
+            let tail =
+                (self.effort.gate.p99_threshold).and_then(|by| tail_of(comparison, &report, by));
+            let is_open = !is_settled(comparison, threshold);
+            let is_tail_open = !matches!(tail, None | Some(Tail::Under | Tail::Over));
+            if !state.settled.contains(&label) && (is_open || is_tail_open) {
+                state.is_suspect |= is_open && is_suspect(comparison, threshold, rows)
+                    || is_tail_open && tail > Some(Tail::Straddles);
                 open.insert(label.clone());
             }
             all.insert(label);
