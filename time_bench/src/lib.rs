@@ -67,10 +67,11 @@ pub mod internal {
     pub use crate::format::number::{exact, share, time};
     pub use crate::format::{plain, write_stderr, write_stdout};
     pub use crate::harness::{
-        Arguments, Attribution, Build, Dialect, Effort, Layouts, OpenSuite, Target, Versus,
-        exit_code, interruption, list, percentage, profile, run_as_command, timeout,
+        Arguments, Attribution, Build, Compared, Dialect, Effort, Layouts, OpenSuite, Profiles,
+        Target, Versus, exit_code, interruption, list, percentage, profile, run_as_command,
+        timeout,
     };
-    pub use crate::model::{FunctionChange, Profile, Shard, Site};
+    pub use crate::model::{FunctionChange, FunctionUnit, Profile, Shard, Site};
     pub use crate::sys::exit::at_end;
     pub use crate::sys::setting::read_setting;
 

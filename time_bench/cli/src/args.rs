@@ -141,7 +141,7 @@ pub struct VersusArgs {
     /// Compare whole processes, for a suite of which two live copies would disturb each other
     #[arg(long)]
     pub no_turns: bool,
-    /// For each row that changed, count both builds' instructions, function by function
+    /// For each row that changed, name the functions whose instructions or time changed
     #[arg(long)]
     pub explain: bool,
     /// Compare only every Nth benchmark, from the Kth on; `show` joins the shards' saved runs

@@ -1,10 +1,8 @@
 //! Puts counts of instructions on rows and comparisons. They never enter a verdict.
 
 use super::concurrent::average_cost;
-use super::doubts::is_uneven;
 use crate::model::{
     Comparison, Contents, Estimate, INSTRUCTIONS, InstructionsSource, Key, Kind, Report, Row,
-    Warning,
 };
 
 /// Also gives the row an IPC, unless a PMU has.
@@ -42,7 +40,6 @@ pub(crate) fn adopt_counts(report: &mut Report, side: Option<&str>, counted: &Co
         let same = (counted.results.iter()).find(|other| Key::of_row(other) == Key::of_row(row));
         if let Some((count, source)) = same.and_then(count_of) {
             set_count(row, count, source);
-            report.0.warnings.extend(about_missed_path(row));
         }
     }
     let about_counts = counted
@@ -53,20 +50,18 @@ pub(crate) fn adopt_counts(report: &mut Report, side: Option<&str>, counted: &Co
     report.0.drop_repeated_warnings();
 }
 
-/// Only so many operations can be stepped, and all of those may have taken the usual path.
-fn about_missed_path(row: &Row) -> Option<Warning> {
-    let (count, source) = count_of(row)?;
-    let is_constant = source == InstructionsSource::Stepped && count.low == count.high;
-    let message = "every operation that was stepped took the same instructions, though the time is \
-        uneven; the count may lack a rare slow path, so go by the time";
-    (is_constant && is_uneven(row.figures.ns_per_op?)).then(|| {
-        Warning::about(
-            &row.subject.name,
-            row.subject.step,
-            Kind::CountMayMiss,
-            message,
-        )
-    })
+/// Whether both counts are steady, and moved with the cost by enough to be its cause.
+pub(crate) fn accounts_for_change(comparison: &Comparison) -> bool {
+    const LEAST_SHARE: f64 = 0.25;
+    let costs = [comparison.baseline_cost, comparison.candidate_cost];
+    let counts = costs.map(|cost| {
+        cost.instructions_per_op
+            .filter(|count| count.high < 2.0 * count.median)
+    });
+    let ([Some(old), Some(new)], Some(change)) = (counts, comparison.change) else {
+        return false;
+    };
+    (new.mean / old.mean).ln() / change.median.ln_1p() > LEAST_SHARE
 }
 
 /// The count of a row that pools `runs`: their average, over their whole range.
@@ -114,7 +109,7 @@ pub(crate) fn update_costs(report: &mut Report) {
 }
 
 /// `side` names an arm within one run, and a run between two.
-fn rows_of<'a>(rows: &'a [Row], comparison: &Comparison, side: &str) -> Vec<&'a Row> {
+pub(crate) fn rows_of<'a>(rows: &'a [Row], comparison: &Comparison, side: &str) -> Vec<&'a Row> {
     let key = Key::of_comparison(comparison);
     let as_arm = Key {
         arm: Some(side),

@@ -11,6 +11,7 @@ use crate::analysis::analyse;
 use crate::analysis::instructions::{adopt_counts, adopt_pmu_counts, update_costs};
 use crate::model::{Error, ErrorKind, Key, Kind, Report, Row, Warning};
 use crate::run::not_counted;
+use crate::run::protocol::Passes;
 
 /// Stepping is slow. But the child may also be waiting for something that this process holds.
 const TIMEOUT_FOR_A_ROW: Duration = Duration::from_secs(300);
@@ -21,7 +22,7 @@ const CONCURRENT: &str = "only a single thread can be stepped through; use a mac
 pub(super) fn count(program: &mut Program, id: &str, rows: usize) -> Result<Report, Error> {
     let timeout = TIMEOUT_FOR_A_ROW.saturating_mul(rows as u32);
     let mut report = Report::new();
-    match program.inspect(id, Duration::ZERO, Some(timeout)) {
+    match program.inspect(id, Passes::COUNT, None, Some(timeout)) {
         Ok(counted) => report = analyse(vec![counted]),
         Err(Stop::Failure(failure)) => report.add_warnings([not_counted(id, 0, &failure.cause)]),
         Err(Stop::Error(error)) => return Err(error),
@@ -81,7 +82,11 @@ pub fn profile(build: Build, duration: Duration, quiet: bool) -> Result<Option<R
     let (mut program, mut report) = (Program::open(build, None)?, Report::new());
     for id in program.ids.clone() {
         let _progress = Progress::show(quiet, &format!("profiling {id}"));
-        match program.inspect(&id, duration, None) {
+        let passes = Passes {
+            counts: true,
+            time: duration,
+        };
+        match program.inspect(&id, passes, None, None) {
             Ok(own) => report.append(analyse(vec![own])),
             Err(Stop::Failure(failure)) => {
                 report.add_warnings([Warning::about(&id, 0, failure.gap(), failure.cause)]);

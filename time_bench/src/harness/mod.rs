@@ -28,7 +28,7 @@ use crate::format::write_stderr;
 use crate::model::{CpuSet, Error};
 use crate::run::Parent;
 pub use driver::{Arguments, Build, Layouts};
-pub use explain::Attribution;
+pub use explain::{Attribution, Profiles};
 pub use inspect::profile;
 use invocation::Invocation;
 pub use open_suite::{Dialect, OpenSuite};
@@ -37,7 +37,7 @@ pub use options::{percentage, timeout};
 pub use plans::Effort;
 use suite::Mode;
 pub use suite::Suite;
-pub use versus::{Target, Versus};
+pub use versus::{Compared, Target, Versus};
 
 /// The whole `main` of a `harness = false` benchmark target.
 ///

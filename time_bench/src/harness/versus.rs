@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::driver::{Benchmark, Build, Driver, Plan, Program, Programs};
-use super::explain::{Attribution, explain};
+use super::driver::{Benchmark, Build, Driver, Program, Programs, Side};
+use super::explain::{Attribution, explain, has_changed};
 use super::files::{digest, has_moved_code};
 use super::keeper::Keeper;
-use super::plans::{Effort, Pairs};
+use super::plans::{Effort, Pairs, Scope, compared};
+use super::progress::Progress;
+use crate::analysis::between::joined;
 use crate::analysis::gate::check_measured;
 use crate::format::Format;
 use crate::model::{Error, ErrorKind, Kind, Report, Shard, Warning};
@@ -30,6 +32,17 @@ pub struct Target {
     pub only: Option<Vec<String>>,
 }
 
+/// What became of one benchmark.
+#[derive(Debug)]
+pub struct Compared {
+    /// As the program lists it.
+    pub id: String,
+    /// Whether the old and the new build have it, and ran it without failing.
+    pub has_run: [bool; 2],
+    /// Of this benchmark alone.
+    pub report: Report,
+}
+
 /// How to compare builds, and what to do with the result.
 #[derive(Debug, Default)]
 pub struct Versus {
@@ -45,7 +58,7 @@ pub struct Versus {
     pub quiet: bool,
     /// Facts and warnings for the report.
     pub preface: Report,
-    /// Given, it has the benchmarks that changed counted and explained.
+    /// Given, it has the benchmarks that changed explained.
     pub attribution: Option<Attribution>,
 }
 
@@ -73,22 +86,18 @@ impl Versus {
         targets: Vec<Target>,
         keeper: &mut Keeper,
     ) -> Result<Report, Error> {
-        catch_interrupts();
         let mut preface = self.preface.clone();
         preface.add_warnings(targets.iter().filter_map(same_build));
         let mut driver = self.open(targets)?;
         if let Some(shard) = self.shard {
-            preface.0.shards = Some(shard.of_suite(driver.benchmarks.len()));
-            let mut places = 0..;
-            (driver.benchmarks).retain(|_| places.next().is_some_and(|place| shard.has(place)));
+            shard.keep_own(&mut driver.benchmarks, &mut preface);
         }
-        let mut plan = Pairs::new(self.effort, preface, driver.benchmarks.len());
-        let mut measured = driver.run(&mut plan, keeper);
-        let mut report = plan.report(&driver.benchmarks);
-        if let Some(attribute) = self.attribution.filter(|_| measured.is_ok()) {
-            let rows = plan.rows(&driver.benchmarks);
-            measured = explain(&mut report, &mut driver, rows, attribute);
-        }
+        let mut parts = vec![preface.clone()];
+        let measured = self.compare(&mut driver, preface, keeper, &mut |benchmark, mut own| {
+            own.0.prefix_names(&benchmark.prefix);
+            parts.push(own);
+        });
+        let mut report = joined(parts);
         match measured {
             Err(error) if report.results().is_empty() => return Err(error),
             Err(error) if error.kind() == ErrorKind::Interrupted => {
@@ -100,6 +109,51 @@ impl Versus {
             Ok(()) => {}
         }
         Ok(report)
+    }
+
+    /// Compares the benchmarks of one target, and keeps their reports apart.
+    pub fn measure_each(&self, target: Target) -> Result<Vec<Compared>, Error> {
+        let (mut driver, mut all) = (self.open(vec![target])?, Vec::new());
+        let keeper = &mut Keeper::new(None)?;
+        self.compare(
+            &mut driver,
+            Report::new(),
+            keeper,
+            &mut |benchmark, report| {
+                all.push(Compared {
+                    id: benchmark.id.clone(),
+                    has_run: benchmark.sides.each_ref().map(Side::has_run),
+                    report,
+                });
+            },
+        )?;
+        Ok(all)
+    }
+
+    /// Hands each benchmark that was tried to `take` with its report, also after an error.
+    fn compare(
+        &self,
+        driver: &mut Driver,
+        preface: Report,
+        keeper: &mut Keeper,
+        take: &mut dyn FnMut(&Benchmark, Report),
+    ) -> Result<(), Error> {
+        catch_interrupts();
+        let mut plan = Pairs::new(self.effort, preface, driver.benchmarks.len());
+        let mut measured = driver.run(&mut plan, keeper);
+        let rows = plan.rows(&driver.benchmarks);
+        for benchmark in driver.benchmarks.iter().filter(|one| one.has_been_tried()) {
+            let mut own = compared(benchmark, rows, Scope::Layout);
+            if let Some(attribute) = self.attribution.filter(|_| measured.is_ok())
+                && own.comparisons().iter().any(has_changed)
+            {
+                let _progress = Progress::show(self.quiet, &format!("explaining {}", benchmark.id));
+                let programs = &mut driver.programs[benchmark.target];
+                measured = explain(&mut own, benchmark, programs, attribute);
+            }
+            take(benchmark, own);
+        }
+        measured
     }
 
     fn open(&self, targets: Vec<Target>) -> Result<Driver, Error> {
@@ -161,6 +215,15 @@ impl Versus {
             program.keeps_processes = keeps;
         }
         Ok(programs)
+    }
+}
+
+impl Shard {
+    /// Leaves its own of a suite's `benchmarks`, and marks `report` as this shard's.
+    pub fn keep_own<T>(self, benchmarks: &mut Vec<T>, report: &mut Report) {
+        report.0.shards = Some(self.of_suite(benchmarks.len()));
+        let mut places = 0..;
+        benchmarks.retain(|_| places.next().is_some_and(|place| self.has(place)));
     }
 }
 

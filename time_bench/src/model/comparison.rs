@@ -54,7 +54,7 @@ encoded! {
         pub(crate) baseline_cost: Cost,
         #[encoded(default)]
         pub(crate) candidate_cost: Cost,
-        /// Those whose instructions changed, from `versus --explain`.
+        /// Those whose instructions or time changed, from `versus --explain`.
         #[encoded(sparse)]
         pub(crate) functions: Vec<FunctionChange>,
         #[encoded(sparse)]

@@ -24,8 +24,17 @@ impl InstructionsSource {
 }
 
 encoded! {
-    /// A function's own instructions per operation, on each side of a comparison.
-    #[derive(Clone, Debug, PartialEq)]
+    /// What a function's cost is given in, where that is not instructions.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum FunctionUnit {
+        /// Estimated from snapshots of the stack.
+        Ns as "ns",
+    }
+}
+
+encoded! {
+    /// A function's own cost per operation, on each side of a comparison.
+    #[derive(Clone, Debug, Default, PartialEq)]
     pub struct FunctionChange {
         /// Demangled, with its path.
         pub name: String,
@@ -33,8 +42,21 @@ encoded! {
         pub baseline: f64,
         /// 0 if it did not run there.
         pub candidate: f64,
-        /// Functions that it calls on one side only, and whose instructions count as its own.
+        /// Functions that it calls on one side only, and whose cost counts as its own.
         #[encoded(default)]
         pub includes: Vec<String>,
+        /// `None` for instructions.
+        #[encoded(sparse)]
+        pub unit: Option<FunctionUnit>,
+        /// How far the difference of the two may be off, if it is estimated.
+        #[encoded(sparse)]
+        pub margin: Option<f64>,
+    }
+}
+
+impl FunctionChange {
+    /// By how much it changed, in either direction.
+    pub fn size(&self) -> f64 {
+        (self.candidate - self.baseline).abs()
     }
 }

@@ -63,7 +63,6 @@ kinds! {
     LatencyAtFloor "latency_at_floor",
     LatencyDisturbed "latency_disturbed",
     NotCounted "not_counted",
-    CountMayMiss "count_may_miss",
     NotProfiled "not_profiled",
     NoSymbols "no_symbols",
     Preempted "preempted",

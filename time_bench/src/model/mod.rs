@@ -39,7 +39,7 @@ pub use estimate::Estimate;
 pub(crate) use figures::{Calm, Figures};
 pub use figures::{Counter, CyclesSource};
 pub(crate) use histogram::{Histogram, LatencySample};
-pub use instructions::{FunctionChange, InstructionsSource};
+pub use instructions::{FunctionChange, FunctionUnit, InstructionsSource};
 pub(crate) use key::{Key, id};
 pub(crate) use kind::Kind;
 pub use latency::{Latency, TailChange};

@@ -1,8 +1,7 @@
 //! What a runner does first in a process that was started to count or to profile.
 
-use std::time::Duration;
-
 use super::bench::Bench;
+use super::protocol::Passes;
 use crate::analysis::instructions::set_count;
 use crate::measure::inspect::{count_instructions, profile_time};
 use crate::measure::{Instruments, LoopFunction, Recorder};
@@ -33,12 +32,12 @@ pub(crate) fn not_counted(name: &str, step: u64, why: &str) -> Warning {
 }
 
 impl Bench {
-    /// Counts each arm's instructions, and then profiles its time for `duration`, unless zero.
+    /// Makes the passes over each arm.
     pub(super) fn inspect(
         &self,
         arms: &mut [(Option<String>, &mut LoopFunction)],
         fixed_loops: Option<u64>,
-        duration: Duration,
+        passes: Passes,
     ) -> Result<Vec<Findings>, Error> {
         // No reference chains: what they allocate depends on timing, and would move the heap.
         let instruments = Instruments {
@@ -52,7 +51,11 @@ impl Bench {
                 arm: arm.clone(),
                 ..Findings::default()
             };
-            match count_instructions(recorder, function, fixed_loops)? {
+            let counted = match passes.counts {
+                true => count_instructions(recorder, function, fixed_loops)?,
+                false => Ok(Vec::new()),
+            };
+            match counted {
                 Ok(phases) => {
                     for counted in phases {
                         let found = findings.of_phase(counted.phase);
@@ -64,8 +67,8 @@ impl Bench {
                     .warnings
                     .push(not_counted(&self.name, self.step, why)),
             }
-            if !duration.is_zero() {
-                match profile_time(recorder, function, fixed_loops, self.waits, duration)? {
+            if !passes.time.is_zero() {
+                match profile_time(recorder, function, fixed_loops, self.waits, passes.time)? {
                     Ok(phases) => {
                         for taken in phases {
                             findings.of_phase(taken.phase).profile.time = taken.sites;

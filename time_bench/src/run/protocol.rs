@@ -50,8 +50,30 @@ encoded! {
         Alone(Limits),
         /// As the parent orders.
         InTurns,
-        /// Stepped through, then profiled for this long, and only then timed.
-        Inspected(Duration),
+        /// Looked into first, and timed in earnest only if it gets both passes.
+        Inspected(Passes),
+    }
+}
+
+encoded! {
+    /// The ways of looking into a benchmark.
+    #[derive(Clone, Copy, Debug)]
+    pub(crate) struct Passes {
+        /// Whether to step through it.
+        pub counts: bool,
+        /// How long to take snapshots of its stack for, after that.
+        pub time: Duration,
+    }
+}
+
+impl Passes {
+    pub const COUNT: Self = Self {
+        counts: true,
+        time: Duration::ZERO,
+    };
+
+    pub fn are_both(self) -> bool {
+        self.counts && !self.time.is_zero()
     }
 }
 

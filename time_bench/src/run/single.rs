@@ -41,7 +41,7 @@ impl Bench {
             .map(|cpu| CpuSet::new([cpu])?.confine())
             .transpose()?;
         let inspection = self.task.as_ref().and_then(|task| task.inspection());
-        let findings = inspection.map(|duration| self.inspect(&mut arms, plan.loops, duration));
+        let findings = inspection.map(|passes| self.inspect(&mut arms, plan.loops, passes));
         let findings = findings.transpose()?;
         let recorder = RefCell::new(Recorder::new(&self.instruments()?, None)?);
         let (mut rows, mut samplers) = (Vec::new(), Vec::new());

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::allowance;
 use super::parent::Parent;
 use super::parts::Parts;
-use super::protocol::{Event, Method, Run};
+use super::protocol::{Event, Method, Passes, Run};
 use crate::measure::Sampler;
 use crate::model::{Error, Key, Series};
 use crate::schedule::{Limits, Plan, Timings, spin};
@@ -63,10 +63,10 @@ impl Task {
         )
     }
 
-    /// How long to profile for, if the benchmark is to be inspected.
-    pub(super) fn inspection(&self) -> Option<Duration> {
+    /// The passes to make, if the benchmark is to be inspected.
+    pub(super) fn inspection(&self) -> Option<Passes> {
         match self.method {
-            Method::Inspected(duration) => Some(duration),
+            Method::Inspected(passes) => Some(passes),
             _ => None,
         }
     }
@@ -87,7 +87,7 @@ impl Task {
             }
             (Method::Alone(limits), _) => limits.apply(*plan, &label),
             // Only for the runner to have a report to return.
-            (Method::Inspected(Duration::ZERO), _) => Plan {
+            (Method::Inspected(passes), _) if !passes.are_both() => Plan {
                 samples: Some(1),
                 warm_up: Some(0),
                 latency: false,

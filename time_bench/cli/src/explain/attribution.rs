@@ -1,80 +1,93 @@
-//! Shares out a change in instructions among functions.
-//!
-//! An edit often changes what the compiler inlines. A function that is no longer inlined would
-//! then seem to have gained all of its instructions, and its caller to have lost them. So a
-//! function that runs on one side only is charged to its nearest caller that runs on both.
+//! Shares out a change in instructions, or in time, among functions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use time_bench::internal::{FunctionChange, FunctionUnit};
 
-use time_bench::internal::FunctionChange;
-
-use crate::symbols::NamedSite;
+use super::payers::{Round, accounts};
 
 /// Less than this is rounding.
 const NO_CHANGE: f64 = 1e-6;
+/// A margin is so many standard errors, since many functions are looked at.
+const ERRORS: f64 = 3.0;
 
-#[derive(Default)]
-struct Account<'a> {
-    /// Of the baseline, and of the candidate.
-    instructions: [f64; 2],
-    includes: BTreeMap<&'a str, f64>,
-}
-
-/// The functions whose count differs. Those that moved it most in the direction of the whole
-/// change come first.
-pub fn attribute(sides: [&[NamedSite]; 2]) -> Vec<FunctionChange> {
-    let [old_names, new_names] = sides.map(|sites| BTreeSet::from_iter(sites.iter().map(function)));
-    let mut accounts: BTreeMap<&str, Account> = BTreeMap::new();
-    for (side, sites) in sides.into_iter().enumerate() {
-        let mut payers: Vec<&str> = Vec::new();
-        for site in sites {
-            let name = function(site);
-            let runs_on_both = old_names.contains(name) && new_names.contains(name);
-            let caller = site.caller.filter(|_| !runs_on_both);
-            let payer = caller.map_or(name, |caller| payers[caller]);
-            payers.push(payer);
-
-            let account = accounts.entry(payer).or_default();
-            account.instructions[side] += site.weight;
-            if payer != name {
-                *account.includes.entry(name).or_default() += site.weight;
-            }
-        }
-    }
-
+/// The functions whose count differs.
+pub fn of_instructions(sides: Round) -> Vec<FunctionChange> {
     let mut changes = Vec::new();
-    for (name, account) in accounts {
-        let mut includes = Vec::from_iter(account.includes);
-        includes.sort_by(|a, b| b.1.total_cmp(&a.1));
+    for (name, account) in accounts(&[sides]) {
+        let [baseline, candidate] = account.weights[0];
         changes.push(FunctionChange {
             name: name.to_owned(),
-            baseline: account.instructions[0],
-            candidate: account.instructions[1],
-            includes: includes.iter().map(|&(name, _)| name.to_owned()).collect(),
+            baseline,
+            candidate,
+            includes: account.includes(),
+            ..FunctionChange::default()
         });
     }
-    let growth = |change: &FunctionChange| change.candidate - change.baseline;
-    changes.retain(|change| growth(change).abs() > NO_CHANGE);
-    let is_growing = changes.iter().map(growth).sum::<f64>() >= 0.0;
-    let goes_along = |change: &FunctionChange| (growth(change) > 0.0) == is_growing;
-    changes.sort_by(|a, b| {
-        (goes_along(b).cmp(&goes_along(a))).then(growth(b).abs().total_cmp(&growth(a).abs()))
-    });
-    changes
+    changes.retain(|change| change.size() > NO_CHANGE);
+    ranked(changes)
 }
 
-/// The function with a symbol of its own, which needs no debug information to tell.
-fn function(site: &NamedSite) -> &str {
-    &site.place.frames[0].name
+/// The likeliest function, and any other whose time has clearly changed. An operation takes `ns` in
+/// each build, and the snapshots give only shares of that, so the machine's speed cancels out.
+pub fn of_time(rounds: &[Round], ns: [f64; 2]) -> Vec<FunctionChange> {
+    let total =
+        |round: &Round, side: usize| round[side].iter().map(|site| site.weight).sum::<f64>();
+    let totals = Vec::from_iter(
+        rounds
+            .iter()
+            .map(|round| [total(round, 0), total(round, 1)]),
+    );
+    let mut changes = Vec::new();
+    for (name, account) in accounts(rounds) {
+        let mut times = Vec::new();
+        for (own, all) in account.weights.iter().zip(&totals) {
+            if !all.contains(&0.0) {
+                times.push([0, 1].map(|side| ns[side] * own[side] / all[side]));
+            }
+        }
+        let count = times.len() as f64;
+        let mean = |side: usize| times.iter().map(|time| time[side]).sum::<f64>() / count;
+        let (baseline, candidate) = (mean(0), mean(1));
+        let square = |[old, new]: &[f64; 2]| (new - old - (candidate - baseline)).powi(2);
+        let variance = times.iter().map(square).sum::<f64>() / (count - 1.0);
+        changes.push(FunctionChange {
+            name: name.to_owned(),
+            baseline,
+            candidate,
+            includes: account.includes(),
+            unit: Some(FunctionUnit::Ns),
+            margin: Some(ERRORS * (variance / count).sqrt()),
+        });
+    }
+    changes.retain(|change| change.margin.is_some_and(f64::is_finite));
+    let mut changes = ranked(changes);
+    let mut others = changes.split_off(changes.len().min(1));
+    others.retain(|change| change.margin < Some(change.size()));
+    [changes, others].concat()
+}
+
+/// Those that moved most in the direction of the whole change come first.
+fn ranked(mut changes: Vec<FunctionChange>) -> Vec<FunctionChange> {
+    let growth = |change: &FunctionChange| change.candidate - change.baseline;
+    let is_growing = changes.iter().map(growth).sum::<f64>() >= 0.0;
+    let goes_along = |change: &FunctionChange| (growth(change) > 0.0) == is_growing;
+    changes.sort_by(|a, b| (goes_along(b).cmp(&goes_along(a))).then(b.size().total_cmp(&a.size())));
+    changes
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::symbols::NamedSite;
 
-    fn explained(old: &[NamedSite], new: &[NamedSite]) -> Vec<(String, f64, Vec<String>)> {
+    fn explained<const OLD: usize, const NEW: usize>(
+        old: [NamedSite; OLD],
+        new: [NamedSite; NEW],
+    ) -> Vec<(String, f64, Vec<String>)> {
         let brief = |c: FunctionChange| (c.name, c.candidate - c.baseline, c.includes);
-        attribute([old, new]).into_iter().map(brief).collect()
+        of_instructions([old.into(), new.into()])
+            .into_iter()
+            .map(brief)
+            .collect()
     }
 
     #[test]
@@ -92,7 +105,7 @@ mod tests {
             ("check".into(), 30.0, vec![]),
             ("parse".into(), 2.0, vec!["token".into()]),
         ];
-        assert_eq!(explained(&old, &new), expected);
+        assert_eq!(explained(old, new), expected);
     }
 
     #[test]
@@ -104,9 +117,31 @@ mod tests {
                 NamedSite::made_up(Some(0), &["insert"], insert),
             ]
         };
-        let changes = explained(&side([90.0, 80.0, 10.0]), &side([50.0, 30.0, 70.0]));
+        let changes = explained(side([90.0, 80.0, 10.0]), side([50.0, 30.0, 70.0]));
         let names: Vec<_> = changes.iter().map(|change| change.0.as_str()).collect();
         assert_eq!(names, ["lookup", "main", "insert"]);
-        assert_eq!(explained(&side([1.0; 3]), &side([1.0; 3])), []);
+        assert_eq!(explained(side([1.0; 3]), side([1.0; 3])), []);
+    }
+
+    #[test]
+    fn shares_of_time_name_the_function_whatever_the_machine_does() {
+        let side = |speed: f64, [parse, check]: [f64; 2]| {
+            vec![
+                NamedSite::made_up(None, &["parse"], speed * parse),
+                NamedSite::made_up(Some(0), &["check"], speed * check),
+            ]
+        };
+        let mut rounds = Vec::new();
+        for (speed, chance) in [(1.0, 1.0), (3.0, -1.0), (0.5, 0.5), (2.0, -0.5), (0.0, 0.0)] {
+            rounds.push([
+                side(1.0, [80.0, 20.0]),
+                side(speed, [80.0 + chance, 30.0 - chance]),
+            ]);
+        }
+        let [found] = &of_time(&rounds, [1000.0, 1100.0])[..] else {
+            panic!("the noise in `parse` is no change");
+        };
+        let figures = [found.baseline, found.candidate, found.margin.unwrap()].map(f64::round);
+        assert_eq!((&*found.name, figures), ("check", [200.0, 300.0, 14.0]));
     }
 }

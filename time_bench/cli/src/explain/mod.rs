@@ -1,17 +1,35 @@
-//! `versus --explain`: which functions account for a change.
+//! `--explain`: which functions account for a change.
 
 mod attribution;
+mod payers;
 
-use time_bench::internal::{FunctionChange, Profile};
+use time_bench::internal::{FunctionChange, Profile, Profiles};
 
 use crate::symbols::{Symbols, executable_in};
 
-/// The library calls this with the old and the new profile of each row that changed.
-pub fn changed_functions(profiles: [&Profile; 2]) -> Result<Vec<FunctionChange>, String> {
+/// The library calls this for each row that changed.
+pub fn changed_functions(profiles: &Profiles) -> Result<Vec<FunctionChange>, String> {
     let mut symbols = Symbols::without_debug_info();
-    for executable in profiles.iter().filter_map(|p| executable_in(&p.maps)) {
+    match profiles {
+        Profiles::Stepped(sides) => {
+            check(&mut symbols, *sides)?;
+            let sites = sides.map(|side| symbols.name(&side.maps, &side.instructions));
+            Ok(attribution::of_instructions(sites))
+        }
+        Profiles::Sampled { rounds, ns } => {
+            let mut named = Vec::new();
+            for sides in rounds {
+                check(&mut symbols, *sides)?;
+                named.push(sides.map(|side| symbols.name(&side.maps, &side.time)));
+            }
+            Ok(attribution::of_time(&named, *ns))
+        }
+    }
+}
+
+fn check(symbols: &mut Symbols, sides: [&Profile; 2]) -> Result<(), String> {
+    for executable in sides.iter().filter_map(|side| executable_in(&side.maps)) {
         symbols.check(executable)?;
     }
-    let [old, new] = profiles.map(|profile| symbols.name(&profile.maps, &profile.instructions));
-    Ok(attribution::attribute([&old, &new]))
+    Ok(())
 }

@@ -2,11 +2,11 @@
 
 use super::changes::path;
 use super::section::{Cell, Column, Entry, Section};
-use crate::format::number::{ESTIMATED, change, digits, exact};
+use crate::format::number::{ESTIMATED, change, digits, exact, time};
 use crate::format::shown::own_rows;
 use crate::model::{
-    Comparison, CyclesSource, Estimate, FunctionChange, InstructionsSource, Key, Report, Row,
-    Verdict,
+    Comparison, CyclesSource, Estimate, FunctionChange, FunctionUnit, InstructionsSource, Key,
+    Report, Row, Verdict,
 };
 
 /// JSON has them all.
@@ -61,8 +61,10 @@ pub(super) fn changes(report: &Report) -> Section {
         let is_uneven = varies(old, source) || varies(new, source);
         cells.push(is_uneven.then(|| Cell::quiet("varies".into())));
         entries.push(Entry::new(path(comparison), cells));
-        for function in comparison.functions.iter().take(MAX_FUNCTIONS) {
-            entries.extend(function_entries(path(comparison), function));
+        for function in functions_in(comparison, None) {
+            let mut cells = before_and_after(function.baseline, function.candidate);
+            cells.push(None);
+            entries.extend(function_entries(path(comparison), function, cells));
         }
     }
     let columns = ["before", "after", "change", ""].map(Column::figure);
@@ -70,10 +72,47 @@ pub(super) fn changes(report: &Report) -> Section {
     Section::new("Change in instructions per operation", columns, entries)
 }
 
-fn function_entries(mut path: Vec<String>, function: &FunctionChange) -> Vec<Entry> {
+pub(super) fn sampled_changes(report: &Report) -> Section {
+    let mut entries = Vec::new();
+    for comparison in report.comparisons() {
+        for function in functions_in(comparison, Some(FunctionUnit::Ns)) {
+            let sign = if function.candidate < function.baseline {
+                '-'
+            } else {
+                '+'
+            };
+            let cells = vec![
+                Some(Cell::plain(time(function.baseline))),
+                Some(Cell::plain(time(function.candidate))),
+                Some(Cell::plain(format!("{sign}{}", time(function.size())))),
+                (function.margin).map(|margin| Cell::quiet(format!("±{}", time(margin)))),
+            ];
+            entries.extend(function_entries(path(comparison), function, cells));
+        }
+    }
+    let columns = ["before", "after", "change", ""].map(Column::figure);
+    Section::new(
+        "Change in time per operation, estimated by sampling",
+        columns,
+        entries,
+    )
+}
+
+fn functions_in(
+    comparison: &Comparison,
+    unit: Option<FunctionUnit>,
+) -> impl Iterator<Item = &FunctionChange> {
+    let all = comparison.functions.iter();
+    all.filter(move |function| function.unit == unit)
+        .take(MAX_FUNCTIONS)
+}
+
+fn function_entries(
+    mut path: Vec<String>,
+    function: &FunctionChange,
+    cells: Vec<Option<Cell>>,
+) -> Vec<Entry> {
     path.push(function.name.clone());
-    let mut cells = before_and_after(function.baseline, function.candidate);
-    cells.push(None);
     let mut entries = vec![Entry::new(path.clone(), cells)];
     for name in function.includes.iter().take(MAX_INCLUDED) {
         let note = format!("with {name}, called in one build only");

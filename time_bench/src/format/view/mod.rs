@@ -56,7 +56,11 @@ impl View {
         sections.push(changes::section(report, &marks));
         sections.push(unprepared::changes(report));
         sections.push(latency::changes(report));
-        sections.extend([instructions::changes(report), allocations::changes(report)]);
+        sections.extend([
+            instructions::changes(report),
+            instructions::sampled_changes(report),
+            allocations::changes(report),
+        ]);
         sections.retain(|section| !section.lines.is_empty());
         Self {
             facts: facts(report),

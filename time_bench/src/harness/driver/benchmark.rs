@@ -66,6 +66,13 @@ pub(crate) struct Side {
     pub notes: Vec<Warning>,
 }
 
+impl Side {
+    pub fn has_run(&self) -> bool {
+        let is_gap = |note: &Warning| note.kind.is_gap();
+        self.first.is_some() && !self.notes.iter().any(is_gap)
+    }
+}
+
 /// How closely two builds share the CPU. Each finds smaller changes than the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Pairing {

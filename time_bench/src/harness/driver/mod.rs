@@ -10,7 +10,7 @@ mod process;
 mod program;
 mod rounds;
 
-pub(super) use benchmark::{Benchmark, NEW, OLD, Pairing};
+pub(super) use benchmark::{Benchmark, NEW, OLD, Pairing, Side};
 pub use build::{Arguments, Build, Layouts};
 pub(super) use child::Child;
 pub(super) use failure::{Stop, TWINS, overran};

@@ -7,7 +7,7 @@ use super::build::Build;
 use super::failure::{Failure, FailureKind, Reached, Stop, TWINS};
 use super::process::{Answer, Patience, Process};
 use crate::model::{Error, Samples};
-use crate::run::protocol::{Measured, Method, Request};
+use crate::run::protocol::{Measured, Method, Passes, Request};
 use crate::stats::random::Random;
 use crate::sys::addresses::FixedAddresses;
 
@@ -168,11 +168,12 @@ impl Program {
         Ok(())
     }
 
-    /// Steps through one benchmark, and then profiles its time for `duration`, unless that is zero.
+    /// Looks into one benchmark.
     pub fn inspect(
         &mut self,
         id: &str,
-        duration: Duration,
+        passes: Passes,
+        layout: Option<usize>,
         timeout: Option<Duration>,
     ) -> Result<Samples, Stop> {
         self.keeps_processes = self.start_up > DEAR_START_UP;
@@ -180,12 +181,12 @@ impl Program {
         let launch = Launch {
             // No process that has been timed is to go on to this.
             number: usize::MAX,
-            layout: None,
+            layout,
             // What a benchmark prints as it is counted, it has printed as it was timed.
-            is_muted: duration.is_zero(),
+            is_muted: !passes.are_both(),
         };
         Ok(self
-            .run(id, &Method::Inspected(duration), launch, timeout)?
+            .run(id, &Method::Inspected(passes), launch, timeout)?
             .samples)
     }
 

@@ -9,7 +9,7 @@ use super::program::{Launch, Program};
 use crate::harness::keeper::Keeper;
 use crate::harness::progress::Progress;
 use crate::model::{Error, Kind, Report, Samples};
-use crate::run::protocol::Method;
+use crate::run::protocol::{Method, Passes};
 use crate::schedule::Limits;
 
 /// A process in a pair may be waiting for the other once it has been silent for this long, plus
@@ -146,7 +146,8 @@ impl Driver {
         let (Work::Alone(_, limits) | Work::Both(limits) | Work::Stretches(limits)) = &step.work
         else {
             // Where nothing can be counted, a verdict does without.
-            let counted = program.inspect(&benchmark.id, Duration::ZERO, Some(COUNTING_TIMEOUT));
+            let counted =
+                program.inspect(&benchmark.id, Passes::COUNT, None, Some(COUNTING_TIMEOUT));
             benchmark.sides[side].counted = Some(match counted {
                 Err(Stop::Error(error)) => return Err(error),
                 counted => counted.unwrap_or_default(),

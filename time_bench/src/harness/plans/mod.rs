@@ -7,6 +7,7 @@ mod pairs;
 mod repeats;
 
 pub(super) use findings::{Scope, compared};
+pub(super) use pairing::layouts_of;
 pub use pairs::Effort;
 pub(super) use pairs::Pairs;
 pub(super) use repeats::{Repeats, report_of};

@@ -37,7 +37,7 @@ pub(super) fn obstacle(firsts: [&Measured; 2]) -> Option<&'static str> {
 }
 
 /// How many layouts both builds have, if they have any.
-pub(super) fn layouts_of(programs: &Programs) -> Option<usize> {
+pub(crate) fn layouts_of(programs: &Programs) -> Option<usize> {
     let count = |side: usize| Some(programs[side].as_ref()?.build.layouts.as_ref()?.count());
     Some(count(OLD)?.min(count(NEW)?))
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::operations;
 use super::sites::SiteTree;
+use super::slow_path::has_slow_path;
 use super::watcher::{WHOLE, Watcher};
 use crate::measure::batch_size::MAX_BATCH;
 use crate::measure::{LoopFunction, Recorder};
@@ -127,6 +128,15 @@ impl Pass<'_, '_> {
             }
             spent += self.step(loops)?;
         }
+        // Last, since the number of its calls goes by time.
+        let brief_loops = (loops / 16).max(1);
+        if !self.tallies[WHOLE].has_met_slow_path()
+            && has_slow_path(self.recorder, self.function, brief_loops).map_err(Stop::Failure)?
+        {
+            return Err(Stop::Obstacle(
+                "it has a rare slow path, which none of the operations that were stepped took",
+            ));
+        }
         Ok(())
     }
 
@@ -214,6 +224,11 @@ impl PhaseTally {
 
     fn varies(&self) -> bool {
         self.counts.iter().any(|&count| count != self.counts[0])
+    }
+
+    fn has_met_slow_path(&self) -> bool {
+        let usual = median(self.counts.iter().copied()).unwrap_or_default();
+        self.counts.iter().any(|&count| count > 2.0 * usual)
     }
 
     fn finish(self, phase: Option<String>) -> Option<Counted> {

@@ -5,6 +5,7 @@
 mod count;
 mod operations;
 mod sites;
+mod slow_path;
 mod time;
 mod watcher;
 
