@@ -58,6 +58,7 @@ pub use sys::signal::{catch_interrupts, interrupted};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::analysis::gate::{Gate, check_measured};
+    pub use crate::analysis::grouping::grouped;
     pub use crate::analysis::mismatch::check_poolable;
     pub use crate::analysis::missing::note_missing_shards;
     #[cfg(feature = "html")]
@@ -71,7 +72,7 @@ pub mod internal {
         Target, Versus, exit_code, interruption, list, percentage, profile, run_as_command,
         timeout,
     };
-    pub use crate::model::{FunctionChange, FunctionUnit, Profile, Shard, Site};
+    pub use crate::model::{FunctionChange, FunctionUnit, Profile, Shard, Site, WorkerTrace};
     pub use crate::sys::exit::at_end;
     pub use crate::sys::setting::read_setting;
 
@@ -108,8 +109,15 @@ pub mod internal {
         row.raw.profile.as_ref()
     }
 
-    /// The benchmark, arm and phase of `row`, on one line.
-    pub fn row_label(row: &crate::Row) -> String {
-        crate::model::Key::of_row(row).label()
+    /// The benchmark, arm, role and phase of `row`, on one line.
+    pub fn role_label(row: &crate::Row) -> String {
+        crate::model::Key::of_role_in(row).label()
+    }
+
+    /// The benchmark and arm of `row`, with its number of workers.
+    pub fn team_label(row: &crate::Row) -> String {
+        let key = crate::model::Key::of_row(row);
+        let arm = key.arm;
+        crate::model::Key { arm, ..key.run() }.label()
     }
 }

@@ -7,7 +7,9 @@ mod doctor;
 mod explain;
 mod input;
 mod profile;
+mod sharing;
 mod symbols;
+mod table;
 mod versus;
 
 use std::path::{Path, PathBuf};

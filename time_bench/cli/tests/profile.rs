@@ -140,7 +140,6 @@ fn what_cannot_be_profiled_says_why() {
         .run("profile old absent")
         .refused("no benchmark matches");
     folder.run("profile absent").refused("absent");
-    folder.run("profile old together").refused("--profile-time");
     let broken = folder.run("profile old broken");
     assert!(broken.code == 1 && broken.stderr.contains("no input"));
 

@@ -49,6 +49,7 @@ pub(crate) fn analyse(parts: Vec<Samples>) -> Report {
         added: all.added,
         removed: all.removed,
         shards: all.shards,
+        shared_lines: all.shared_lines,
         ..Contents::default()
     };
     let mut notes = all.notes;
@@ -105,6 +106,9 @@ fn gathered(parts: Vec<Samples>) -> Samples {
                 own.present = ascending(own.present.iter().copied().chain(other.present))
             }
             _ => (all.notes).push(Warning::general(Kind::NotMeasured, UNLIKE_SHARDS)),
+        }
+        if let Some(lines) = next.shared_lines {
+            all.shared_lines.get_or_insert_default().extend(lines);
         }
         all.series.extend(next.series);
         all.notes.extend(next.notes);

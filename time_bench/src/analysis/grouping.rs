@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
 
 /// Items with equal keys together, in the order of first appearance.
-pub(crate) fn grouped<T, K: Hash + Eq>(
+pub fn grouped<T, K: Hash + Eq>(
     items: impl IntoIterator<Item = T>,
     key: impl Fn(&T) -> K,
 ) -> Vec<Vec<T>> {

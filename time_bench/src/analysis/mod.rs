@@ -8,7 +8,7 @@ mod calm;
 pub(crate) mod concurrent;
 mod doubts;
 pub(crate) mod gate;
-mod grouping;
+pub(crate) mod grouping;
 pub(crate) mod growth;
 pub(crate) mod instructions;
 pub(crate) mod latency;

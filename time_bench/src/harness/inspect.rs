@@ -16,7 +16,8 @@ use crate::run::protocol::Passes;
 /// Stepping is slow. But the child may also be waiting for something that this process holds.
 const TIMEOUT_FOR_A_ROW: Duration = Duration::from_secs(300);
 
-const CONCURRENT: &str = "only a single thread can be stepped through; use a machine with a PMU";
+const CONCURRENT: &str = "workers that are stepped wait for each other longer than when timed; use \
+    a machine with a PMU";
 
 /// The benchmark's `rows` with their counts, and warnings for those that have none.
 pub(super) fn count(program: &mut Program, id: &str, rows: usize) -> Result<Report, Error> {
@@ -39,7 +40,7 @@ pub(super) fn add_instructions(report: &mut Report, driver: &mut Driver) {
         let message = format!("counting stopped: {error}");
         report.add_warnings([Warning::general(Kind::NotCounted, message)]);
     }
-    warn_of_concurrent_rows(report, CONCURRENT);
+    warn_of_concurrent_rows(report);
     update_costs(report);
 }
 
@@ -68,12 +69,13 @@ fn steppable_rows(report: &Report, id: &str) -> usize {
     rows.len()
 }
 
-fn warn_of_concurrent_rows(report: &mut Report, why: &str) {
+fn warn_of_concurrent_rows(report: &mut Report) {
     let rows = report.results().iter();
     let uncounted =
         rows.filter(|row| row.subject.cpus.is_some() && row.figures.instructions_per_op.is_none());
-    let warnings =
-        Vec::from_iter(uncounted.map(|row| not_counted(&row.subject.name, row.subject.step, why)));
+    let warnings = Vec::from_iter(
+        uncounted.map(|row| not_counted(&row.subject.name, row.subject.step, CONCURRENT)),
+    );
     report.add_warnings(warnings);
 }
 
@@ -99,9 +101,5 @@ pub fn profile(build: Build, duration: Duration, quiet: bool) -> Result<Option<R
         }
     }
     program.release()?;
-    warn_of_concurrent_rows(
-        &mut report,
-        "it is concurrent; use perf with --profile-time",
-    );
     Ok((!program.ids.is_empty()).then_some(report))
 }

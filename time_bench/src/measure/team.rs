@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::calling::Instruments;
 use super::collector::Harvest;
+use super::inspect::Inspector;
 use super::member::{Arm, Link, Member, Schedule, cancelled};
 use super::overlap::note_coverage;
 use super::recorder::Recorder;
@@ -71,6 +72,8 @@ pub(crate) struct Team<'a> {
     /// Called with the first error, if a worker does not end after another has failed. The worker
     /// borrows from the runner's caller, so the runner can never return.
     pub end_program: Option<&'a (dyn Fn(Error) + Sync)>,
+    /// What every worker does before any sample is taken.
+    pub inspector: Option<&'a dyn Inspector>,
 }
 
 impl Team<'_> {
@@ -86,6 +89,7 @@ impl Team<'_> {
             setting_up: AtomicUsize::new(0),
             running: AtomicUsize::new(0),
             end_program: None,
+            inspector: None,
             cpus,
             instruments,
             templates,
@@ -204,7 +208,10 @@ impl Team<'_> {
             Arm::new(own)
         };
         let arms = self.templates.iter().map(arm).collect();
-        let recorder = Recorder::new(&self.instruments, Some(seat))?;
+        let mut recorder = Recorder::new(&self.instruments, Some(seat))?;
+        if let Some(inspector) = self.inspector {
+            inspector.inspect(&mut recorder, call)?;
+        }
         Member::new(&self.link, recorder, arms, call).serve(schedule)
     }
 

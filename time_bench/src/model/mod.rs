@@ -45,7 +45,7 @@ pub(crate) use kind::Kind;
 pub use latency::{Latency, TailChange};
 pub use machine::Machine;
 pub(crate) use piece::Piece;
-pub use profile::{Profile, Site};
+pub use profile::{Profile, Site, WorkerTrace};
 pub use record::Record;
 pub(crate) use record::{ALLOCATED_BYTES, ALLOCATIONS, CYCLES, Coverage, INSTRUCTIONS};
 pub(crate) use report::Contents;

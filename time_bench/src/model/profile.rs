@@ -12,6 +12,25 @@ encoded! {
         pub instructions: Vec<Site>,
         /// Weighted in snapshots of the stack. Empty if time was not profiled.
         pub time: Vec<Site>,
+        /// Only of a worker that has fellows, and only in the row of the whole.
+        pub trace: Option<WorkerTrace>,
+    }
+}
+
+encoded! {
+    /// What one worker ran in a call that all were stepped through. The command decodes it into
+    /// accesses to memory.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    pub struct WorkerTrace {
+        /// Its index in the team.
+        pub worker: usize,
+        /// `None` if the stepping ended before the call did.
+        pub ops: Option<u64>,
+        /// They have no weights.
+        pub sites: Vec<Site>,
+        /// For each instruction: the index of its site, shifted left by 16 bits that say which of
+        /// the general registers have changed, and then the new values of those. All start as 0.
+        pub steps: Vec<u64>,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::codec::encoded;
+use super::codec::{Verbatim, encoded};
 use super::{Comparison, ConcurrentRun, Kind, Machine, Named, Row, Shards, Warning};
 
 /// All that one or more benchmarks measured. It prints as a table.
@@ -47,6 +47,9 @@ encoded! {
         /// `None` for a whole suite.
         #[encoded(sparse)]
         pub shards: Option<Shards>,
+        /// As the command found them. `None` if it did not look.
+        #[encoded(sparse)]
+        pub shared_lines: Option<Vec<Verbatim>>,
     }
 }
 

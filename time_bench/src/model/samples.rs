@@ -1,6 +1,6 @@
 //! What a process hands on for analysis.
 
-use super::codec::encoded;
+use super::codec::{Verbatim, encoded};
 use super::{Comparison, Given, Machine, Named, Report, Series, Shards, Warning};
 
 encoded! {
@@ -17,6 +17,7 @@ encoded! {
         pub added: Vec<String>,
         pub removed: Vec<String>,
         pub shards: Option<Shards>,
+        pub shared_lines: Option<Vec<Verbatim>>,
     }
 }
 
@@ -49,6 +50,7 @@ impl From<Report> for Samples {
             added: report.added,
             removed: report.removed,
             shards: report.shards,
+            shared_lines: report.shared_lines,
         }
     }
 }

@@ -94,19 +94,24 @@ impl Bench {
             return Ok(Report::new());
         }
         let all_timings = OnceLock::new();
+        let inspection = self.team_inspection(&rows, pace)?;
         let measure = || {
             cpus.check_allowed()?;
             let plan = self.plan(pace)?;
             let mut team = Team::new(cpus.iter().collect(), self.instruments()?, rows.clone())?;
             team.end_program = self.task.as_ref().map(|task| &task.end_program as _);
+            team.inspector = inspection.as_ref().map(|one| one as _);
             team.run(set_up, &functions, &|samplers| {
                 let found = task::schedule(self.task.as_deref(), &plan, &rows, samplers)?;
                 all_timings.get_or_init(|| found);
                 Ok(())
             })
         };
-        let harvests = measure().map_err(|error| error.at(self.id()))?;
+        let mut harvests = measure().map_err(|error| error.at(self.id()))?;
+        let warnings = inspection.map(|one| one.add_to(&mut harvests));
         let all_timings = all_timings.into_inner().unwrap_or_default();
-        Ok(report(harvests, &all_timings))
+        let mut report = report(harvests, &all_timings);
+        report.add_warnings(warnings.into_iter().flatten());
+        Ok(report)
     }
 }

@@ -71,6 +71,11 @@ impl Task {
         }
     }
 
+    /// Whether a runner has finished.
+    pub(super) fn has_run(&self) -> bool {
+        !lock(&self.runs).is_empty()
+    }
+
     fn schedule(
         &self,
         parent: &mut Option<Parent>,

@@ -2,7 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+use crossbeam_utils::CachePadded;
+
+/// Timed loops read it, so it must not share a cache line with a static that they write.
+static INTERRUPTED: CachePadded<AtomicBool> = CachePadded::new(AtomicBool::new(false));
 static MAY_BE_STUCK: AtomicBool = AtomicBool::new(false);
 
 /// Makes Ctrl-C and SIGTERM end runs in order instead of killing the process.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use time_bench::internal::plain;
 
 use crate::symbols::NamedSite;
-use crate::symbols::frame::{BENCHMARK_LOOP, Frame};
+use crate::symbols::frame::BENCHMARK_LOOP;
 
 /// The format has only whole numbers, so instructions are given for this many operations.
 pub const OPS_FOLDED: f64 = 1000.0;
@@ -14,7 +14,7 @@ pub const OPS_FOLDED: f64 = 1000.0;
 pub fn fold(root: &str, sites: &[NamedSite], scale: f64) -> String {
     let mut stacks: BTreeMap<String, f64> = BTreeMap::new();
     for site in sites.iter().filter(|site| site.weight > 0.0) {
-        let mut frames = stack(sites, site);
+        let mut frames = site.stack(sites);
         frames
             .dedup_by(|inner, outer| inner.name == BENCHMARK_LOOP && outer.name == BENCHMARK_LOOP);
         // What leads to the loop function is the same for every benchmark.
@@ -27,16 +27,6 @@ pub fn fold(root: &str, sites: &[NamedSite], scale: f64) -> String {
     (stacks.iter().filter(|(_, weight)| weight.round() > 0.0))
         .map(|(stack, weight)| format!("{stack} {}\n", weight.round()))
         .collect()
-}
-
-/// Outermost first, with the inlined functions.
-fn stack<'a>(sites: &'a [NamedSite], site: &'a NamedSite) -> Vec<&'a Frame> {
-    let calls = std::iter::successors(Some(site), |site| Some(&sites[site.caller?]));
-    let mut frames: Vec<_> = calls
-        .flat_map(|call| call.place.frames.iter().rev())
-        .collect();
-    frames.reverse();
-    frames
 }
 
 /// A type such as `[u8; 4]` holds the format's separator.

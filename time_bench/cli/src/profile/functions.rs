@@ -63,7 +63,7 @@ pub fn rank(time: &[NamedSite], instructions: &[NamedSite]) -> Vec<Function> {
 
 /// The compiler gives no line to code that it has merged from several.
 fn has_line(frames: &[Frame]) -> bool {
-    (frames.last()).is_some_and(|frame| frame.source.as_ref().is_some_and(|s| s.line.is_some()))
+    frames.last().is_some_and(Frame::has_line)
 }
 
 pub fn total(sites: &[NamedSite]) -> f64 {

@@ -7,22 +7,24 @@ use time_bench::internal::{html_page, plain};
 
 use super::folded::{OPS_FOLDED, fold};
 use super::named::NamedProfile;
-use super::tables::{self, FIGURES, Table};
+use super::tables;
+use crate::sharing::{self, Sharing};
+use crate::table;
 
 /// Without a fixed width, inferno leaves it to a script to fit the names to their boxes.
 const GRAPH_WIDTH: usize = 1360;
-const STYLE: &str = "figure > svg { width: 100%; height: auto; } #search { display: none; } \
-    td { white-space: pre; } .text { font-family: monospace; }";
+const STYLE: &str = "figure > svg { width: 100%; height: auto; } #search { display: none; }";
 
-pub fn render(profiles: &[NamedProfile], warnings: &[&Warning]) -> String {
+pub fn render(profiles: &[NamedProfile], sharings: &[Sharing], warnings: &[&Warning]) -> String {
     let body = html! {
-        style { (PreEscaped(STYLE)) }
+        style { (PreEscaped(STYLE)) (PreEscaped(table::STYLE)) }
         h1 { "time_bench profile" }
         p.quiet {
             "In a flame graph each function lies on its caller, and is as wide as its cost. \
              Point at a box for its whole name and its share."
         }
         ul { @for warning in warnings { li { (plain(&warning.to_string())) } } }
+        @for one in sharings { (sharing::html(one)) }
         @for profile in profiles { (section(profile)) }
     };
     html_page("time_bench profile", &body.into_string())
@@ -45,7 +47,7 @@ fn section(profile: &NamedProfile) -> Markup {
             h2 { (plain(&profile.label)) }
             p.quiet { (tables::summary(profile)) }
             @for graph in graphs.iter().flatten() { figure { (PreEscaped(graph)) } }
-            @for one in tables::of(profile) { (table(&one)) }
+            @for one in tables::of(profile) { (one.html()) }
         }
     }
 }
@@ -65,25 +67,6 @@ fn flame_graph(stacks: &str, title: &str, unit: &str, factor: f64) -> Option<Str
     let (head, rest) = document[document.find("<svg")?..].split_once("<script")?;
     let (_, drawing) = rest.split_once("</script>")?;
     Some(head.replace(r#" onload="init(evt)""#, "") + drawing)
-}
-
-fn table(table: &Table) -> Markup {
-    let class = |column| (column >= FIGURES).then_some("text");
-    html! {
-        details open {
-            summary { (table.title) }
-            div.scroll { table {
-                thead { tr { @for (column, heading) in table.headings.iter().enumerate() {
-                    td class=[class(column)] { (heading) }
-                } } }
-                tbody { @for line in &table.lines { tr {
-                    @for (column, cell) in line.iter().enumerate() {
-                        td class=[class(column)] { (cell) }
-                    }
-                } } }
-            } }
-        }
-    }
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ use time_bench::internal::{
 use time_bench::{Error, Report, Warning};
 
 use crate::base::build_with_debug_info;
+use crate::sharing;
 use crate::symbols::Symbols;
 use args::Output;
 pub use args::ProfileArgs;
@@ -105,18 +106,16 @@ fn warn_of_few_snapshots(report: &mut Report) {
 }
 
 fn print(report: &Report, symbols: &mut Symbols, output: Output) -> Result<(), Error> {
-    let mut profiles = Vec::new();
-    for row in report.results() {
-        profiles.extend(profile_of(row).map(|profile| NamedProfile::new(row, profile, symbols)));
-    }
+    let profiles = NamedProfile::all(report.results(), symbols);
+    let sharings = sharing::in_rows(report.results(), symbols);
     let is_shown = |warning: &&Warning| SHOWN_KINDS.contains(&warning.kind());
     let warnings: Vec<_> = report.warnings().iter().filter(is_shown).collect();
     // A phase's stacks are part of the whole's, and a tool would add them up twice.
-    let wholes = profiles.iter().filter(|p| p.row.phase().is_none());
+    let wholes = profiles.iter().filter(|p| p.rows[0].phase().is_none());
     write_stdout(&match output {
-        Output::Table => text::render(&profiles),
-        Output::Json => json::render(report, &profiles),
-        Output::Html => html::render(&profiles, &warnings),
+        Output::Table => text::render(&profiles, &sharings),
+        Output::Json => json::render(report, &sharings, symbols),
+        Output::Html => html::render(&profiles, &sharings, &warnings),
         Output::Folded => wholes.map(|p| fold(&p.label, &p.time, 1.0)).collect(),
         Output::FoldedInstructions => wholes
             .map(|p| fold(&p.label, &p.instructions, OPS_FOLDED))

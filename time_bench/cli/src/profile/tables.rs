@@ -7,26 +7,21 @@ use time_bench::internal::{exact, plain, share, time};
 use super::functions::Function;
 use super::hot_loop::{HotLoop, Line};
 use super::named::NamedProfile;
+use crate::table::{ABSENT, FIGURES, Table};
 
 /// The rest are summed on one line. JSON has them all.
 const MAX_FUNCTIONS: usize = 15;
 const MAX_INSTRUCTIONS: usize = 60;
-const ABSENT: &str = "-";
-/// The first columns of each table are figures, and stand on the right.
-pub const FIGURES: usize = 2;
-
-pub struct Table {
-    pub title: String,
-    pub headings: Vec<&'static str>,
-    pub lines: Vec<Vec<String>>,
-}
 
 pub fn summary(profile: &NamedProfile) -> String {
     let mut parts = Vec::new();
-    if let Some(ns) = profile.row.ns_per_op() {
-        parts.push(format!("{} an operation", time(ns.median())));
+    let times = profile.rows.iter().filter_map(|row| row.ns_per_op());
+    let times = Vec::from_iter(times.map(|ns| ns.median()));
+    if !times.is_empty() {
+        let average = times.iter().sum::<f64>() / times.len() as f64;
+        parts.push(format!("{} an operation", time(average)));
     }
-    if let Some(count) = profile.row.instructions_per_op() {
+    if let Some(count) = profile.rows[0].instructions_per_op() {
         let [mean, low, high] = [count.mean(), count.low(), count.high()].map(exact);
         parts.push(match count.low() == count.high() {
             true => format!("{mean} instructions"),

@@ -49,7 +49,7 @@ impl Frame {
         ];
         const CRATES: [&str; 4] = ["core::", "alloc::", "std::", "__rust"];
         let path = self.name.trim_start_matches('<');
-        if path == BENCHMARK_LOOP || is_ours(path) {
+        if self.is_ours() {
             return true;
         }
         // The file says more: a trait of the user's may be implemented for a type of `core`.
@@ -59,6 +59,22 @@ impl Frame {
             }
             None => CRATES.iter().any(|name| path.starts_with(name)),
         }
+    }
+
+    /// Whether it is time_bench's.
+    pub fn is_ours(&self) -> bool {
+        self.name == BENCHMARK_LOOP || is_ours(self.name.trim_start_matches('<'))
+    }
+
+    /// Whether its source is where cargo keeps other people's crates.
+    pub fn is_in_dependency(&self) -> bool {
+        const FOLDERS: [&str; 3] = ["/registry/src/", "/git/checkouts/", "/vendor/"];
+        let source = self.source.as_ref();
+        source.is_some_and(|source| FOLDERS.iter().any(|folder| source.file.contains(folder)))
+    }
+
+    pub fn has_line(&self) -> bool {
+        (self.source.as_ref()).is_some_and(|source| source.line.is_some())
     }
 }
 

@@ -32,8 +32,35 @@ pub struct Place {
 /// A [`Site`] with names.
 pub struct NamedSite {
     pub caller: Option<usize>,
+    /// As the process saw it.
+    pub address: u64,
     pub place: Rc<Place>,
     pub weight: f64,
+}
+
+/// The static variables of one process.
+pub struct Statics {
+    /// Each with the address that it begins at, in ascending order.
+    files: Vec<(u64, Rc<ObjectFile>)>,
+}
+
+impl Statics {
+    /// A static that starts as zeroes is in no mapping of its file, so this goes by the distance
+    /// from the file's beginning.
+    pub fn name_at(&self, address: u64) -> Option<String> {
+        let (start, file) = self.files.iter().rfind(|(start, _)| *start <= address)?;
+        file.variable_at(file.address_of(0)? + (address - start))
+    }
+}
+
+impl NamedSite {
+    /// Outermost first, with the inlined functions. `sites` holds its callers.
+    pub fn stack<'a>(&'a self, sites: &'a [Self]) -> Vec<&'a Frame> {
+        let calls = std::iter::successors(Some(self), |site| Some(&sites[site.caller?]));
+        let mut frames = Vec::from_iter(calls.flat_map(|call| call.place.frames.iter().rev()));
+        frames.reverse();
+        frames
+    }
 }
 
 /// One line of `/proc/self/maps`.
@@ -77,11 +104,23 @@ impl Symbols {
                 .or_insert_with(|| Rc::new(self.place(&mappings, site.address)));
             named.push(NamedSite {
                 caller: site.caller.filter(|&caller| caller < index),
+                address: site.address,
                 place: Rc::clone(place),
                 weight: site.weight,
             });
         }
         named
+    }
+
+    /// Those of the files whose code has been named, in a process laid out as `maps` says.
+    pub fn statics(&self, maps: &str) -> Statics {
+        let mut files = Vec::new();
+        for first in maps.lines().filter_map(Mapping::parse) {
+            if let (0, Some(Some(file))) = (first.offset, self.files.get(first.path)) {
+                files.push((first.addresses.start, Rc::clone(file)));
+            }
+        }
+        Statics { files }
     }
 
     fn place(&mut self, mappings: &[Mapping], address: u64) -> Place {
@@ -137,6 +176,7 @@ impl NamedSite {
         let frames = names.iter().copied().map(Frame::named).collect();
         Self {
             caller,
+            address: 0,
             place: Rc::new(Place { frames, code: None }),
             weight,
         }

@@ -13,8 +13,9 @@ pub struct ObjectFile {
     placeholder: String,
     bytes: Vec<u8>,
     segments: Vec<Segment>,
-    /// By address.
-    symbols: Vec<Symbol>,
+    /// Both by address.
+    functions: Vec<Symbol>,
+    variables: Vec<Symbol>,
     debug_info: Option<Loader>,
     /// Whether only the symbols that it exports are left.
     pub is_stripped: bool,
@@ -43,10 +44,7 @@ impl ObjectFile {
 
         let has_debug_info = with_debug_info && debug_file.has_debug_symbols();
         let debug_info = has_debug_info.then(|| Loader::new(&debug_path).ok());
-        let mut symbols = functions(debug_file.symbols().chain(file.dynamic_symbols()));
-        // Of a function's aliases the shortest is the familiar one: `malloc`, not `__libc_malloc`.
-        symbols.sort_by(|a, b| rank(a).cmp(&rank(b)));
-        symbols.dedup_by_key(|symbol| symbol.addresses.start);
+        let symbols = || debug_file.symbols().chain(file.dynamic_symbols());
         let segments = file.segments().map(|segment| {
             let (start, length) = segment.file_range();
             Segment {
@@ -57,7 +55,8 @@ impl ObjectFile {
         Ok(Self {
             placeholder: placeholder(path),
             segments: segments.collect(),
-            symbols,
+            functions: of_kind(symbols(), SymbolKind::Text),
+            variables: of_kind(symbols(), SymbolKind::Data),
             debug_info: debug_info.flatten(),
             is_stripped: debug_file.symbol_table().is_none(),
             is_x86_64: file.architecture() == Architecture::X86_64,
@@ -76,24 +75,29 @@ impl ObjectFile {
     }
 
     pub fn code(&self, addresses: &Range<u64>) -> Option<&[u8]> {
+        let length = addresses.end - addresses.start;
+        self.code_from(addresses.start)?.get(..length as usize)
+    }
+
+    /// The bytes from `address` to the end of its segment.
+    pub fn code_from(&self, address: u64) -> Option<&[u8]> {
         self.segments.iter().find_map(|segment| {
-            let start = segment.in_file.start + addresses.start.checked_sub(segment.address)?;
-            let end = start + (addresses.end - addresses.start);
-            let in_segment = end <= segment.in_file.end;
-            self.bytes
-                .get(start as usize..end as usize)
-                .filter(|_| in_segment)
+            let start = segment.in_file.start + address.checked_sub(segment.address)?;
+            let bytes = (self.bytes).get(start as usize..segment.in_file.end as usize);
+            bytes.filter(|bytes| !bytes.is_empty())
         })
     }
 
     /// The addresses of the function that holds `address`.
     pub fn function_at(&self, address: u64) -> Option<Range<u64>> {
-        Some(self.symbol_at(address)?.addresses.clone())
+        Some(symbol_at(&self.functions, address)?.addresses.clone())
     }
 
-    fn name_at(&self, address: u64) -> Option<String> {
-        let name = self.symbol_at(address)?.name.as_str();
-        Some(addr2line::demangle_auto(name.into(), None).into_owned())
+    /// The name of the static that holds `address`.
+    pub fn variable_at(&self, address: u64) -> Option<String> {
+        let name = symbol_at(&self.variables, address)?.demangled();
+        // The compiler may split a static into `NAME.0`, `NAME.1` and so on.
+        Some(name.split('.').next()?.to_owned()).filter(|name| !name.is_empty())
     }
 
     /// The function that holds `address`, and then each that is inlined there, outermost first.
@@ -104,8 +108,8 @@ impl ObjectFile {
             frames.push(Frame::named(self.placeholder.clone()));
         }
         // Line tables alone give a name without its path.
-        if let Some(name) = self.name_at(address) {
-            frames[0].name = Frame::named(name).name;
+        if let Some(function) = symbol_at(&self.functions, address) {
+            frames[0].name = Frame::named(function.demangled()).name;
         }
         frames
     }
@@ -128,12 +132,18 @@ impl ObjectFile {
         }
         Some(frames)
     }
+}
 
-    fn symbol_at(&self, address: u64) -> Option<&Symbol> {
-        let after = (self.symbols).partition_point(|symbol| symbol.addresses.start <= address);
-        let symbol = &self.symbols[after.checked_sub(1)?];
-        symbol.addresses.contains(&address).then_some(symbol)
+impl Symbol {
+    fn demangled(&self) -> String {
+        addr2line::demangle_auto(self.name.as_str().into(), None).into_owned()
     }
+}
+
+fn symbol_at(symbols: &[Symbol], address: u64) -> Option<&Symbol> {
+    let after = symbols.partition_point(|symbol| symbol.addresses.start <= address);
+    let symbol = &symbols[after.checked_sub(1)?];
+    symbol.addresses.contains(&address).then_some(symbol)
 }
 
 /// What stands for unnamed code in the file at `path`.
@@ -146,17 +156,20 @@ fn rank(symbol: &Symbol) -> (u64, usize, &str) {
     (symbol.addresses.start, symbol.name.len(), &symbol.name)
 }
 
-fn functions<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> Vec<Symbol> {
-    let mut functions = Vec::new();
-    for symbol in symbols.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0) {
+fn of_kind<'a>(all: impl Iterator<Item = impl ObjectSymbol<'a>>, kind: SymbolKind) -> Vec<Symbol> {
+    let mut symbols = Vec::new();
+    for symbol in all.filter(|symbol| symbol.kind() == kind && symbol.size() > 0) {
         if let Ok(name) = symbol.name() {
-            functions.push(Symbol {
+            symbols.push(Symbol {
                 addresses: symbol.address()..symbol.address().saturating_add(symbol.size()),
                 name: name.to_owned(),
             });
         }
     }
-    functions
+    // Of a function's aliases the shortest is the familiar one: `malloc`, not `__libc_malloc`.
+    symbols.sort_by(|a, b| rank(a).cmp(&rank(b)));
+    symbols.dedup_by_key(|symbol| symbol.addresses.start);
+    symbols
 }
 
 /// Where distributions install the symbols of their libraries, as with Debian's `libc6-dbg`.

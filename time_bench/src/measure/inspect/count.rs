@@ -186,7 +186,7 @@ impl Pass<'_, '_> {
 
     fn take_trace(&mut self) -> Result<Trace, Stop> {
         let stepper = self.watcher.stepper.as_mut();
-        (stepper.expect("a pass has a stepper").take()).map_err(Stop::Obstacle)
+        (stepper.expect("a pass has a stepper").take().whole()).map_err(Stop::Obstacle)
     }
 
     fn finish(self) -> Vec<Counted> {

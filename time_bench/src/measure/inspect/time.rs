@@ -3,6 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use super::poll::Poll;
 use super::sites::SiteTree;
 use super::watcher::{WHOLE, Watcher};
 use crate::measure::{LoopFunction, Recorder};
@@ -11,6 +12,8 @@ use crate::sys::stack_timer::{Snapshot, StackTimer};
 
 /// Reading the clock is then under a thousandth of a span.
 const CALL_NS: f64 = 50e3;
+/// Workers start and end raggedly, which then counts for little.
+const WORKERS_CALL_NS: f64 = 500e3;
 /// For a loop that the compiler has removed, and that would never take that long.
 const MAX_LOOPS: u64 = 1 << 30;
 
@@ -21,11 +24,13 @@ pub(crate) struct Snapshots {
     pub sites: Vec<Site>,
 }
 
-/// Calls `function` for `duration`. The outer error is the benchmark's own failure.
+/// Calls `function` for `duration`. In a team, every worker must call this. The outer error is the
+/// benchmark's own failure.
 #[inline(never)]
 pub(crate) fn profile_time(
     recorder: &mut Recorder,
     function: &mut LoopFunction,
+    poll: &Poll,
     fixed_loops: Option<u64>,
     waits: bool,
     duration: Duration,
@@ -36,14 +41,20 @@ pub(crate) fn profile_time(
 
     let mut watcher = Watcher::default();
     let stack_base = (&raw const watcher).addr();
-    match StackTimer::new(stack_base, waits) {
-        Ok(timer) => watcher.timer = Some(timer),
-        Err(error) => return Ok(Err(error)),
+    let timer = StackTimer::new(stack_base, waits);
+    let all_have_timers = poll.all(recorder, timer.is_ok())?;
+    match timer {
+        Ok(timer) if all_have_timers => watcher.timer = Some(timer),
+        other => return Ok(other.map(|_| Vec::new())),
     }
+    let call_ns = match recorder.workers() {
+        1 => CALL_NS,
+        _ => WORKERS_CALL_NS,
+    };
     let (began, mut trees) = (Instant::now(), Vec::new());
-    while trees.is_empty() || began.elapsed() < duration {
+    while trees.is_empty() || poll.all(recorder, began.elapsed() < duration)? {
         let readings = recorder.call_watched(&mut watcher, loops, function)?;
-        if fixed_loops.is_none() && readings.ns() < CALL_NS {
+        if fixed_loops.is_none() && poll.all(recorder, readings.ns() < call_ns)? {
             loops = (2 * loops).min(MAX_LOOPS);
         }
         trees.resize_with(watcher.phases.len(), SiteTree::default);

@@ -33,12 +33,17 @@ pub(crate) struct Step {
     pub begins_function: bool,
 }
 
+/// The general registers, in the order that x86-64 numbers them.
+pub(crate) type Registers = [u64; 16];
+
 /// What ran between two readings of the clock.
 #[derive(Debug)]
 pub(crate) struct Span {
     /// The number that its phase was given.
     pub phase: usize,
     pub steps: Vec<Step>,
+    /// As they were before each step, if the stepper keeps them.
+    pub registers: Vec<Registers>,
 }
 
 /// The spans of one call of a loop function.
@@ -47,4 +52,15 @@ pub(crate) struct Trace {
     pub spans: Vec<Span>,
     /// What it cost to take: every trap, the recorder's own too.
     pub traps: u64,
+    /// What ended the stepping within the last span. The rest of the call ran at full speed.
+    pub obstacle: Option<Obstacle>,
+}
+
+impl Trace {
+    pub fn whole(self) -> Result<Self, Obstacle> {
+        match self.obstacle {
+            Some(obstacle) => Err(obstacle),
+            None => Ok(self),
+        }
+    }
 }

@@ -12,7 +12,7 @@ fn steps_of(work: &mut dyn FnMut()) -> Result<Vec<Step>, Obstacle> {
     work();
     arch::counter_after();
     stepper.close();
-    Ok(stepper.take()?.spans.remove(0).steps)
+    Ok(stepper.take().whole()?.spans.remove(0).steps)
 }
 
 fn count(mut work: impl FnMut()) -> usize {
@@ -116,7 +116,7 @@ fn work_that_outlasts_the_budget_finishes_unstepped() {
         sum += std::hint::black_box(term);
     }
     stepper.close();
-    assert!(stepper.take().unwrap_err().contains("too long"));
+    assert!(stepper.take().obstacle.unwrap().contains("too long"));
     assert_eq!(sum, 499_999_500_000);
 }
 
@@ -124,4 +124,22 @@ fn work_that_outlasts_the_budget_finishes_unstepped() {
 fn a_cleared_flag_gives_no_count() {
     let cleared = steps_of(&mut || assert!(clear_trap_flag()));
     assert_eq!(cleared.unwrap_err(), FLAG_LOST);
+}
+
+#[test]
+fn registers_are_kept_up_to_the_limit() {
+    let mut stepper = Stepper::new().unwrap();
+    stepper.keep_registers(2000);
+    stepper.open(0);
+    arch::counter_before();
+    // SAFETY: only counts down a register of its own.
+    unsafe { asm!("2: dec r12", "jnz 2b", inout("r12") 1_000_000_u64 => _) };
+    arch::counter_after();
+    stepper.close();
+    let trace = stepper.take();
+    let span = &trace.spans[0];
+    assert!(trace.obstacle.is_some() && span.steps.len() < 2000);
+    assert_eq!(span.registers.len(), span.steps.len());
+    assert!(span.registers.iter().any(|all| all[12] == 999_900));
+    assert_eq!(span.registers[0][4], span.steps[0].stack_pointer);
 }

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use libc::{REG_EFL, REG_RAX, REG_RCX, REG_RDI, REG_RIP, REG_RSI, REG_RSP, c_int};
 
 use super::opcode;
-use crate::sys::stepper::{Obstacle, Step};
+use crate::sys::stepper::{Obstacle, Registers, Step};
 use crate::sys::usage::Usage;
 
 pub(super) const TRAP_FLAG: i64 = 1 << 8;
@@ -19,14 +19,27 @@ const TOO_LONG: Obstacle = "an operation is too long to step through; use a smal
 const SPAWNS: Obstacle = "the timed code starts a thread or a process, or blocks signals, which \
     cannot be stepped through; do that outside the timed span";
 
-type Registers = [i64; 23];
+/// The registers as the kernel saves them for a signal handler.
+type Context = [i64; 23];
+
+/// Where each of [`Registers`] is in a [`Context`].
+const GENERAL: [c_int; 16] = {
+    use libc::*;
+    [
+        REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI, REG_R8, REG_R9,
+        REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+    ]
+};
 
 /// What the handler shares with its thread. The thread touches it only while the flag is clear.
 #[derive(Debug, Default)]
 pub(super) struct Log {
     /// Never grown by the handler, which may have interrupted the allocator.
     pub steps: Vec<Step>,
+    /// One for each step, unless it has no room at all. Never grown either.
+    pub registers: Vec<Registers>,
     pub traps: u64,
+    pub max_traps: Option<u64>,
     pub is_stepping: bool,
     /// The reading of the thread's CPU clock at which to give up.
     pub deadline_ns: u64,
@@ -56,7 +69,7 @@ pub(super) extern "C" fn on_trap(_: c_int, info: *mut libc::siginfo_t, context: 
 
 impl Log {
     /// Says whether the trap was ours.
-    fn handle(&mut self, registers: &mut Registers) -> bool {
+    fn handle(&mut self, registers: &mut Context) -> bool {
         if !self.is_stepping {
             return false;
         }
@@ -68,13 +81,17 @@ impl Log {
     }
 
     /// Notes the instruction that is about to run.
-    fn note(&mut self, registers: &mut Registers) -> Result<(), Obstacle> {
+    fn note(&mut self, registers: &mut Context) -> Result<(), Obstacle> {
         self.traps += 1;
         if self.traps.is_multiple_of(BUDGET_INTERVAL)
             && (Usage::now(false).cpu_ns > self.deadline_ns || crate::sys::signal::interrupted())
         {
             return Err(TOO_LONG);
         }
+        if self.max_traps.is_some_and(|most| self.traps > most) {
+            return Err(TOO_LONG);
+        }
+        let before = GENERAL.map(|name| registers[name as usize] as u64);
         let address = registers[REG_RIP as usize] as u64;
         let stack_pointer = registers[REG_RSP as usize] as u64;
         // SAFETY: the thread is about to run this instruction, and Linux maps code readable.
@@ -87,7 +104,8 @@ impl Log {
             let after_call = previous.address + opcode::SYSCALL.len() as u64;
             if address != after_call {
                 (previous.address, previous.begins_function) = (after_call, false);
-                self.push(previous)?;
+                // A system call keeps every register that an address is likely to come from.
+                self.push(previous, self.registers.last().copied().unwrap_or(before))?;
             }
         }
         // A `rep` instruction traps after each pass, but a PMU counts it once.
@@ -101,18 +119,23 @@ impl Log {
             self.in_kernel = true;
         }
         finish_string_instruction(registers, is_next);
-        self.push(Step {
+        let step = Step {
             address,
             stack_pointer,
             begins_function: was_call(previous, address, stack_pointer),
-        })
+        };
+        self.push(step, before)
     }
 
-    fn push(&mut self, step: Step) -> Result<(), Obstacle> {
-        if self.steps.len() == self.steps.capacity() {
+    fn push(&mut self, step: Step, registers: Registers) -> Result<(), Obstacle> {
+        let room = self.registers.capacity();
+        if self.steps.len() == self.steps.capacity() || (room > 0 && self.steps.len() == room) {
             return Err(TOO_LONG);
         }
         self.steps.push(step);
+        if room > 0 {
+            self.registers.push(registers);
+        }
         Ok(())
     }
 }
@@ -129,7 +152,7 @@ fn was_call(previous: Step, address: u64, stack_pointer: u64) -> bool {
 
 /// A trap kills a process that has SIGTRAP blocked, as glibc has while it starts a thread. And a
 /// new thread or process would inherit the flag.
-fn would_break_stepping(registers: &Registers) -> bool {
+fn would_break_stepping(registers: &Context) -> bool {
     let [call, first, second] = [REG_RAX, REG_RDI, REG_RSI].map(|name| registers[name as usize]);
     match call {
         libc::SYS_rt_sigprocmask => second != 0 && first as c_int != libc::SIG_UNBLOCK,
@@ -141,7 +164,7 @@ fn would_break_stepping(registers: &Registers) -> bool {
 
 /// Does all passes of a coming `rep movs` or `rep stos` here, where nothing traps, and leaves the
 /// instruction none to do. A `memset` of 1 MiB would otherwise take a million traps.
-fn finish_string_instruction(registers: &mut Registers, is_next: impl Fn(&[u8]) -> bool) {
+fn finish_string_instruction(registers: &mut Context, is_next: impl Fn(&[u8]) -> bool) {
     if registers[REG_EFL as usize] & DIRECTION_FLAG != 0 {
         return;
     }

@@ -11,6 +11,10 @@ impl Stepper {
         Err("only Linux on x86-64 can step through instructions; use that, or Linux with a PMU")
     }
 
+    pub fn keep_registers(&mut self, _max_traps: usize) {
+        match *self {}
+    }
+
     pub fn open(&mut self, _phase: usize) {
         match *self {}
     }
@@ -19,7 +23,7 @@ impl Stepper {
         match *self {}
     }
 
-    pub fn take(&mut self) -> Result<Trace, Obstacle> {
+    pub fn take(&mut self) -> Trace {
         match *self {}
     }
 }

@@ -6,6 +6,7 @@ mod trap;
 use std::arch::asm;
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
+use std::ops::Range;
 
 use super::{Obstacle, Span, Step, Trace};
 use crate::sys::back_end::handler;
@@ -72,11 +73,20 @@ impl Stepper {
         Ok(stepper)
     }
 
+    /// From now on notes the registers at each step too, and stops stepping after `max_traps`.
+    pub fn keep_registers(&mut self, max_traps: usize) {
+        LOG.with_borrow_mut(|log| {
+            log.registers = Vec::with_capacity(max_traps);
+            log.max_traps = Some(max_traps as u64);
+        });
+    }
+
     /// Begins a span of the phase with this number, unless an earlier one has met an obstacle.
     pub fn open(&mut self, phase: usize) {
         self.phase = phase;
         let may_step = LOG.with_borrow_mut(|log| {
             log.steps.clear();
+            log.registers.clear();
             log.is_stepping = log.obstacle.is_none();
             log.is_stepping
         });
@@ -91,27 +101,33 @@ impl Stepper {
         let (was_set, phase) = (clear_trap_flag(), self.phase);
         LOG.with_borrow_mut(|log| {
             log.is_stepping = false;
-            if log.obstacle.is_some() {
-                return;
-            }
-            match was_set
-                .then(|| between_clock_readings(&log.steps))
-                .flatten()
-            {
-                Some(steps) => self.spans.push(Span { phase, steps }),
-                None => log.obstacle = Some(FLAG_LOST),
+            let timed = match log.obstacle {
+                Some(_) => after_clock_reading(&log.steps),
+                None if was_set => between_clock_readings(&log.steps),
+                None => None,
+            };
+            match timed {
+                Some(timed) => self.spans.push(Span {
+                    phase,
+                    steps: log.steps[timed.clone()].to_vec(),
+                    registers: log.registers.get(timed).unwrap_or_default().to_vec(),
+                }),
+                None => log.obstacle = log.obstacle.or(Some(FLAG_LOST)),
             }
         });
     }
 
     /// The spans closed since the last call. A span that a panic left open is dropped.
-    pub fn take(&mut self) -> Result<Trace, Obstacle> {
+    pub fn take(&mut self) -> Trace {
         clear_trap_flag();
         let spans = std::mem::take(&mut self.spans);
         LOG.with_borrow_mut(|log| {
             log.is_stepping = false;
-            let traps = std::mem::take(&mut log.traps);
-            log.obstacle.map_or(Ok(Trace { spans, traps }), Err)
+            Trace {
+                spans,
+                traps: std::mem::take(&mut log.traps),
+                obstacle: log.obstacle,
+            }
         })
     }
 
@@ -123,7 +139,7 @@ impl Stepper {
         arch::add_chain(rounds);
         arch::counter_after();
         self.close();
-        Some(self.take().ok()?.spans.first()?.steps.len() as u64)
+        Some(self.take().whole().ok()?.spans.first()?.steps.len() as u64)
     }
 }
 
@@ -150,13 +166,19 @@ fn clear_trap_flag() -> bool {
     flags & TRAP_FLAG != 0
 }
 
-fn between_clock_readings(steps: &[Step]) -> Option<Vec<Step>> {
-    // SAFETY: these instructions have just run. Each search ends within the recorder's own code,
+fn after_clock_reading(steps: &[Step]) -> Option<Range<usize>> {
+    // SAFETY: these instructions have just run. The search ends within the recorder's own code,
     // so it never reaches any that the benchmark may have unmapped.
-    let is = |step: &Step, opcode| unsafe { opcode::is_at(step.address, opcode) };
-    let start = steps.iter().position(|step| is(step, opcode::RDTSC))?;
-    let stop = steps.iter().rposition(|step| is(step, opcode::RDTSCP))?;
-    Some(steps.get(start + 1..stop)?.to_vec())
+    let is_reading = |step: &Step| unsafe { opcode::is_at(step.address, opcode::RDTSC) };
+    Some(steps.iter().position(is_reading)? + 1..steps.len())
+}
+
+fn between_clock_readings(steps: &[Step]) -> Option<Range<usize>> {
+    // SAFETY: as in `after_clock_reading`, from the other end.
+    let is_reading = |step: &Step| unsafe { opcode::is_at(step.address, opcode::RDTSCP) };
+    let start = after_clock_reading(steps)?.start;
+    let stop = steps.iter().rposition(is_reading)?;
+    (start <= stop).then_some(start..stop)
 }
 
 fn is_traced() -> bool {
