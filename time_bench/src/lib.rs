@@ -65,12 +65,12 @@ pub mod internal {
     pub use crate::format::html::html_page;
     pub use crate::format::json::{holds_a_saved_run, read_limited, read_stdin_limited};
     pub use crate::format::kernel::KernelLog;
-    pub use crate::format::number::{exact, share, time};
-    pub use crate::format::{plain, write_stderr, write_stdout};
+    pub use crate::format::number::{change, exact, share, time};
+    pub use crate::format::{grouped_warnings, plain, write_stderr, write_stdout};
     pub use crate::harness::{
         Arguments, Attribution, Build, Compared, Dialect, Effort, Layouts, OpenSuite, Profiles,
-        Target, Versus, exit_code, interruption, list, percentage, profile, run_as_command,
-        timeout,
+        Target, Versus, exit_code, interruption, join_compared, list, percentage, profile,
+        run_as_command, timeout,
     };
     pub use crate::model::{FunctionChange, FunctionUnit, Profile, Shard, Site, WorkerTrace};
     pub use crate::sys::exit::at_end;
@@ -119,5 +119,33 @@ pub mod internal {
         let key = crate::model::Key::of_row(row);
         let arm = key.arm;
         crate::model::Key { arm, ..key.run() }.label()
+    }
+
+    /// The same for a comparison.
+    pub fn comparison_label(comparison: &crate::Comparison) -> String {
+        crate::model::Key::of_comparison(comparison).label()
+    }
+
+    /// The JSON of each entry under the key `history`.
+    pub fn history_of(report: &crate::Report) -> Option<Vec<&str>> {
+        Some(
+            report
+                .0
+                .history
+                .as_ref()?
+                .iter()
+                .map(|entry| &*entry.0)
+                .collect(),
+        )
+    }
+
+    /// Each entry must be valid JSON.
+    pub fn set_history(report: &mut crate::Report, entries: Vec<String>) {
+        report.0.history = Some(
+            entries
+                .into_iter()
+                .map(crate::model::codec::Verbatim)
+                .collect(),
+        );
     }
 }

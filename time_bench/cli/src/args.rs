@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, ValueEnum};
-use time_bench::Format;
-use time_bench::internal::{Gate, Shard, percentage, timeout};
+use time_bench::internal::{Arguments, Effort, Gate, Shard, Versus, percentage, timeout};
+use time_bench::{Format, Report};
 
 use crate::base::BaseArgs;
 
@@ -69,6 +69,8 @@ pub enum Subcommand {
     },
     /// Compare two builds, or the working tree and a git revision, in short turns
     Versus(Box<VersusArgs>),
+    /// Find the commits that made today's benchmarks slower or faster
+    History(Box<HistoryArgs>),
     /// Show which functions and instructions a benchmark's time goes to
     Profile(Box<crate::profile::ProfileArgs>),
 }
@@ -108,7 +110,8 @@ impl Verdicts {
 #[derive(Args)]
 #[command(
     override_usage = "time_bench versus OLD_EXE NEW_EXE [FILTER]... [OPTIONS]\n       \
-    time_bench versus --base REV [FILTER]... [OPTIONS]"
+    time_bench versus --base REV [FILTER]... [OPTIONS]",
+    mut_group("BaseArgs", |flags| flags.requires("base"))
 )]
 pub struct VersusArgs {
     /// The baseline: a binary whose main is time_bench::main
@@ -120,6 +123,28 @@ pub struct VersusArgs {
     /// Only benchmarks whose names contain one of these
     #[arg(value_name = "FILTER")]
     pub filters: Vec<String>,
+    /// Build the working tree and this revision with cargo, and compare them
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    #[command(flatten)]
+    pub comparing: Comparing,
+}
+
+#[derive(Args)]
+pub struct HistoryArgs {
+    /// The commits, along first parents; TO is HEAD by default
+    #[arg(value_name = "FROM[..TO]")]
+    pub range: String,
+    /// Only benchmarks whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+    #[command(flatten)]
+    pub comparing: Comparing,
+}
+
+/// The flags that `versus` and `history` share.
+#[derive(Args)]
+pub struct Comparing {
     /// Filters must match whole names
     #[arg(long)]
     pub exact: bool,
@@ -156,7 +181,38 @@ pub struct VersusArgs {
     #[command(flatten)]
     pub measuring: Measuring,
     #[command(flatten)]
-    pub base: BaseArgs,
+    pub building: BaseArgs,
+}
+
+impl Comparing {
+    /// What each process is started with.
+    pub fn arguments(&self, filters: &[String]) -> Arguments {
+        Arguments {
+            measuring: ["--bench".into()]
+                .into_iter()
+                .chain(self.measuring.flags())
+                .collect(),
+            selecting: selecting(self.exact, &self.skip, filters),
+        }
+    }
+
+    pub fn versus(&self, preface: Report) -> Versus {
+        Versus {
+            effort: Effort {
+                pairs: self.processes.map(usize::from),
+                budget: self.budget,
+                suspect_budget: None,
+                no_turns: self.no_turns,
+                gate: self.verdicts.gate(),
+            },
+            timeout: self.timeout,
+            save: self.save.clone(),
+            quiet: self.quiet,
+            shard: self.shard,
+            preface,
+            attribution: self.explain.then_some(crate::explain::changed_functions),
+        }
+    }
 }
 
 /// Handed on as they are; the executables check them.

@@ -5,6 +5,7 @@ mod args;
 mod base;
 mod doctor;
 mod explain;
+mod history;
 mod input;
 mod profile;
 mod sharing;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         Subcommand::Doctor { output } => doctor::print(output),
         Subcommand::Show { files, verdicts } => show(&files, &verdicts),
         Subcommand::Compare { old, new, verdicts } => compare(&old, &new, &verdicts),
+        Subcommand::History(args) => history::run(&args),
         Subcommand::Profile(args) => profile::run(&args),
         Subcommand::Versus(versus) => versus::run(&versus),
     })
@@ -80,6 +82,6 @@ fn compare(old: &Path, new: &Path, verdicts: &Verdicts) -> Result<(), Error> {
 /// Prints a comparison, and applies the gate if there is one.
 fn judge(mut report: Report, verdicts: &Verdicts) -> Result<(), Error> {
     let gate = verdicts.gate().apply(&mut report);
-    report.print(verdicts.output)?;
+    history::print(&report, verdicts.output)?;
     gate.and_then(|()| check_measured(&report))
 }

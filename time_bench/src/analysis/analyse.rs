@@ -50,6 +50,7 @@ pub(crate) fn analyse(parts: Vec<Samples>) -> Report {
         removed: all.removed,
         shards: all.shards,
         shared_lines: all.shared_lines,
+        history: all.history,
         ..Contents::default()
     };
     let mut notes = all.notes;
@@ -109,6 +110,9 @@ fn gathered(parts: Vec<Samples>) -> Samples {
         }
         if let Some(lines) = next.shared_lines {
             all.shared_lines.get_or_insert_default().extend(lines);
+        }
+        if let Some(history) = next.history {
+            all.history.get_or_insert_default().extend(history);
         }
         all.series.extend(next.series);
         all.notes.extend(next.notes);

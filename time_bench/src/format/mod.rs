@@ -129,12 +129,18 @@ impl Report {
             _ => self.render(format)?,
         })?;
         if matches!(format, Csv | Kernel | Bencher | Benchstat) {
-            for group in view::warnings::group(self.warnings()) {
+            for group in grouped_warnings(self) {
                 write_stderr(format_args!("warning: {group}"));
             }
         }
         Ok(())
     }
+}
+
+/// A line for each set of warnings that say the same.
+pub fn grouped_warnings(report: &Report) -> Vec<String> {
+    let groups = view::warnings::group(report.warnings());
+    groups.iter().map(ToString::to_string).collect()
 }
 
 fn wants_colour() -> bool {

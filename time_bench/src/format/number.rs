@@ -115,7 +115,7 @@ pub(super) fn spread(estimate: Estimate) -> String {
 }
 
 /// A fraction of the baseline: `+1.01%`, or a factor where a percentage would be hard to read.
-pub(super) fn change(fraction: f64) -> String {
+pub fn change(fraction: f64) -> String {
     let percent = 100.0 * fraction;
     match percent {
         999.5.. => format!("×{}", count(1.0 + fraction)),

@@ -37,7 +37,7 @@ pub use options::{percentage, timeout};
 pub use plans::Effort;
 use suite::Mode;
 pub use suite::Suite;
-pub use versus::{Compared, Target, Versus};
+pub use versus::{Compared, Target, Versus, join_compared};
 
 /// The whole `main` of a `harness = false` benchmark target.
 ///

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::driver::{Benchmark, Build, Driver, Program, Programs, Side};
+use super::driver::{Arguments, Benchmark, Build, Driver, Program, Programs, Side};
 use super::explain::{Attribution, explain, has_changed};
 use super::files::{digest, has_moved_code};
 use super::keeper::Keeper;
@@ -32,13 +32,38 @@ pub struct Target {
     pub only: Option<Vec<String>>,
 }
 
+impl Target {
+    /// The same, to be started with `arguments`.
+    pub fn with(mut self, arguments: &Arguments) -> Self {
+        self.builds = self.builds.map(|build| Some(build?.with(arguments)));
+        self
+    }
+}
+
+impl Build {
+    /// Has the program list those that its arguments select.
+    pub fn benchmarks(self, timeout: Option<Duration>) -> Result<Vec<String>, Error> {
+        Ok(Program::open(self, timeout.or(Some(FIRST_TIMEOUT)))?.ids)
+    }
+}
+
+/// One report of those of several benchmarks, each with what goes before its names.
+pub fn join_compared(preface: Report, parts: Vec<(String, Report)>) -> Report {
+    let mut all = vec![preface];
+    for (prefix, mut part) in parts {
+        part.0.prefix_names(&prefix);
+        all.push(part);
+    }
+    joined(all)
+}
+
 /// What became of one benchmark.
 #[derive(Debug)]
 pub struct Compared {
     /// As the program lists it.
     pub id: String,
-    /// Whether the old and the new build have it, and ran it without failing.
-    pub has_run: [bool; 2],
+    /// Why the old and the new build could not run it, if they failed or skipped it.
+    pub failures: [Option<String>; 2],
     /// Of this benchmark alone.
     pub report: Report,
 }
@@ -92,12 +117,10 @@ impl Versus {
         if let Some(shard) = self.shard {
             shard.keep_own(&mut driver.benchmarks, &mut preface);
         }
-        let mut parts = vec![preface.clone()];
-        let measured = self.compare(&mut driver, preface, keeper, &mut |benchmark, mut own| {
-            own.0.prefix_names(&benchmark.prefix);
-            parts.push(own);
-        });
-        let mut report = joined(parts);
+        let mut parts = Vec::new();
+        let mut take = |benchmark: &Benchmark, own| parts.push((benchmark.prefix.clone(), own));
+        let measured = self.compare(&mut driver, preface.clone(), keeper, &mut take);
+        let mut report = join_compared(preface, parts);
         match measured {
             Err(error) if report.results().is_empty() => return Err(error),
             Err(error) if error.kind() == ErrorKind::Interrupted => {
@@ -122,7 +145,7 @@ impl Versus {
             &mut |benchmark, report| {
                 all.push(Compared {
                     id: benchmark.id.clone(),
-                    has_run: benchmark.sides.each_ref().map(Side::has_run),
+                    failures: benchmark.sides.each_ref().map(Side::failure),
                     report,
                 });
             },

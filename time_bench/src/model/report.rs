@@ -50,6 +50,8 @@ encoded! {
         /// As the command found them. `None` if it did not look.
         #[encoded(sparse)]
         pub shared_lines: Option<Vec<Verbatim>>,
+        #[encoded(sparse)]
+        pub history: Option<Vec<Verbatim>>,
     }
 }
 

@@ -18,6 +18,7 @@ encoded! {
         pub removed: Vec<String>,
         pub shards: Option<Shards>,
         pub shared_lines: Option<Vec<Verbatim>>,
+        pub history: Option<Vec<Verbatim>>,
     }
 }
 
@@ -51,6 +52,7 @@ impl From<Report> for Samples {
             removed: report.removed,
             shards: report.shards,
             shared_lines: report.shared_lines,
+            history: report.history,
         }
     }
 }

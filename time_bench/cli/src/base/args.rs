@@ -1,37 +1,37 @@
-//! The flags of `versus --base`.
+//! The flags that say what to build, and how.
 
-#[derive(clap::Args, Default)]
-#[command(next_help_heading = "Against a git revision")]
+#[derive(clap::Args, Debug, Default)]
+#[command(next_help_heading = "Building")]
 pub struct BaseArgs {
-    /// Build the working tree and this revision with cargo, and compare them
-    #[arg(long, value_name = "REV")]
-    pub base: Option<String>,
     /// Only this bench target; may be repeated
-    #[arg(long, value_name = "NAME", requires = "base")]
+    #[arg(long, value_name = "NAME")]
     pub bench: Vec<String>,
     /// Only this package; may be repeated
-    #[arg(short, long, value_name = "PACKAGE", requires = "base")]
+    #[arg(short, long, value_name = "PACKAGE")]
     pub package: Vec<String>,
     /// Every package of the workspace
-    #[arg(long, requires = "base", conflicts_with = "package")]
+    #[arg(long, conflicts_with = "package")]
     pub workspace: bool,
     /// Features to turn on, separated by commas or spaces
-    #[arg(short = 'F', long, value_name = "LIST", requires = "base")]
+    #[arg(short = 'F', long, value_name = "LIST")]
     pub features: Vec<String>,
     /// Turn on every feature
-    #[arg(long, requires = "base")]
+    #[arg(long)]
     pub all_features: bool,
     /// Leave the default features off
-    #[arg(long, requires = "base")]
+    #[arg(long)]
     pub no_default_features: bool,
+    /// Take all bench targets from the working tree, and not just those that the base lacks
+    #[arg(long)]
+    pub same_benches: bool,
     /// Build with this cargo profile [default: bench]
-    #[arg(long, value_name = "NAME", requires = "base")]
+    #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
     /// Do not align functions to 64 bytes: closer to what you ship, with wider intervals
-    #[arg(long, requires = "base")]
+    #[arg(long)]
     pub no_align: bool,
     /// Measure each side as cargo linked it, and not over shuffled layouts
-    #[arg(long, requires = "base")]
+    #[arg(long)]
     pub no_relink: bool,
 }
 

@@ -7,18 +7,21 @@ use std::path::{Path, PathBuf};
 
 use cargo_metadata::Package;
 use time_bench::Error;
+use time_bench::internal::{self, Target};
 
+use super::build::Build;
 use super::cargo::Cargo;
 use super::files::AtPath;
 use super::layouts::Layouts;
 use super::select::BenchId;
-use super::side::{Build, Side};
+use super::side::Side;
 
 const LIBRARY_PATH: &str = match cfg!(target_os = "macos") {
     true => "DYLD_FALLBACK_LIBRARY_PATH",
     false => "LD_LIBRARY_PATH",
 };
 
+#[derive(Clone)]
 pub struct Built {
     /// As cargo linked it.
     pub executable: PathBuf,
@@ -26,36 +29,73 @@ pub struct Built {
     pub folder: PathBuf,
     /// What `cargo bench` would add to the environment.
     pub env: Vec<(OsString, OsString)>,
-    /// `None` if layout is not controlled. A target has layouts on both sides, or on neither.
+    /// Where rustc ran.
+    pub workspace: PathBuf,
+    /// `None` if layout is not controlled.
     pub layouts: Option<Layouts>,
 }
 
+/// The old and the new build of a target, in the library's terms.
+pub fn target(name: String, sides: [Option<&Built>; 2]) -> Target {
+    let have_layouts = sides
+        .iter()
+        .all(|side| side.is_some_and(|built| built.layouts.is_some()));
+    Target {
+        name,
+        builds: sides.map(|side| Some(side?.to_build(have_layouts))),
+        only: None,
+    }
+}
+
 impl Built {
-    /// `None` if the side has no such target.
-    pub(super) fn find(
-        bench: &BenchId,
+    /// Those of the side's targets that compiled.
+    pub fn all(
         side: &Side,
         build: &Build,
         cargo: &Cargo,
-    ) -> Result<Option<Self>, Error> {
-        let package = side.package(&bench.package);
-        let Some(package) = package.filter(|_| side.benches.contains(bench)) else {
-            return Ok(None);
-        };
-        let artifact = build.artifacts.iter().find(|artifact| {
-            let target = &artifact.target;
-            artifact.package_id == package.id && target.is_bench() && target.name == bench.name
-        });
-        let Some(executable) = artifact.and_then(|artifact| artifact.executable.clone()) else {
-            let name = &bench.name;
-            return Err(Error::usage(format!("cargo made no executable of {name}")));
-        };
-        let executable = executable.into_std_path_buf();
+    ) -> Result<BTreeMap<BenchId, Self>, Error> {
+        let mut all = BTreeMap::new();
+        for bench in &side.benches {
+            let Some(package) = side.package(&bench.package) else {
+                continue;
+            };
+            let artifact = build.artifacts.iter().find(|artifact| {
+                let target = &artifact.target;
+                artifact.package_id == package.id && target.is_bench() && target.name == bench.name
+            });
+            if let Some(executable) = artifact.and_then(|artifact| artifact.executable.clone()) {
+                all.insert(
+                    bench.clone(),
+                    Self::new(executable.into(), package, side, build, cargo)?,
+                );
+            }
+        }
+        Ok(all)
+    }
 
+    pub fn to_build(&self, with_layouts: bool) -> internal::Build {
+        let layouts = self.layouts.clone().filter(|_| with_layouts);
+        internal::Build {
+            executable: self.executable.clone(),
+            folder: Some(self.folder.clone()),
+            env: self.env.clone(),
+            layouts: layouts.map(|layouts| Box::new(layouts) as _),
+            ..internal::Build::default()
+        }
+    }
+
+    fn new(
+        executable: PathBuf,
+        package: &Package,
+        side: &Side,
+        build: &Build,
+        cargo: &Cargo,
+    ) -> Result<Self, Error> {
         let mut env = BTreeMap::new();
         for (name, setting) in &cargo.config.env {
             if setting.force || env::var_os(name).is_none() {
-                env.insert(name.into(), setting.value.clone());
+                let own = side.settings().env.get(name).map(OsString::from);
+                env.insert(name.into(), own.unwrap_or(setting.value.clone()));
             }
         }
         for (name, value) in package_variables(package, build) {
@@ -64,12 +104,13 @@ impl Built {
         let libraries = library_path(&executable, side, build, cargo)?;
         env.insert(LIBRARY_PATH.into(), libraries);
         env.insert("CARGO".into(), cargo.config.cargo().to_owned());
-        Ok(Some(Self {
+        Ok(Self {
             executable,
             folder: folder_of(package).into(),
             env: env.into_iter().collect(),
+            workspace: side.workspace().to_owned(),
             layouts: None,
-        }))
+        })
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -11,10 +10,10 @@ use rustix::fs::{FlockOperation, flock};
 use time_bench::internal::{interruption, write_stderr};
 use time_bench::{Error, interrupted};
 
-use super::files::{AtPath, children, make_empty_folder, remove};
+use super::files::{AtPath, children, digest, make_empty_folder, remove};
 
 const BOUND: Bound = Bound {
-    workspaces: 8,
+    folders: 8,
     bytes: 16 << 30,
 };
 
@@ -25,9 +24,9 @@ const DISCARDED: &str = "discarded";
 /// Tells backup tools, and our own copying, to pass the folder over.
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
-struct Bound {
-    workspaces: usize,
-    bytes: u64,
+pub struct Bound {
+    pub folders: usize,
+    pub bytes: u64,
 }
 
 /// One workspace's part of the cache, which no other run can use until this is dropped.
@@ -35,13 +34,6 @@ pub struct Cache {
     pub folder: PathBuf,
     root: PathBuf,
     lock: File,
-}
-
-/// A short name that stands for `value`.
-pub fn digest(value: impl Hash) -> String {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
 }
 
 impl Cache {
@@ -68,7 +60,7 @@ impl Cache {
     fn open_in(root: PathBuf, workspace: &Path, quiet: bool) -> Result<Self, Error> {
         let folder = root.join(digest(workspace));
         let lock = wait_for_lock(&folder, quiet)?;
-        lock.set_modified(SystemTime::now()).at(&folder)?;
+        mark_as_used(&folder)?;
         let cache = Self { folder, root, lock };
         make_empty_folder(&cache.scratch())?;
         Ok(cache)
@@ -97,7 +89,7 @@ fn wait_for_lock(folder: &Path, quiet: bool) -> Result<File, Error> {
             return Ok(lock);
         }
         if !has_said_so {
-            write_stderr("waiting for another `time_bench versus --base` in this workspace");
+            write_stderr("waiting for another time_bench in this workspace");
             has_said_so = true;
         }
         std::thread::sleep(Duration::from_millis(100));
@@ -121,8 +113,19 @@ fn try_lock(folder: &Path) -> Result<Option<File>, Error> {
     Ok(is_in_place.then_some(file))
 }
 
-/// Keeps the workspaces that were used last, as many as fit, and those in use.
-fn trim(root: &Path, bound: &Bound) -> Result<(), Error> {
+/// Makes `folder` if need be, and makes it the last that [`trim`] would remove.
+pub fn mark_as_used(folder: &Path) -> Result<(), Error> {
+    fs::create_dir_all(folder).at(folder)?;
+    let lock = File::options()
+        .append(true)
+        .create(true)
+        .open(folder.join(LOCK));
+    lock.and_then(|lock| lock.set_modified(SystemTime::now()))
+        .at(folder)
+}
+
+/// Keeps the folders of `root` that were used last, as many as fit, and those in use.
+pub fn trim(root: &Path, bound: &Bound) -> Result<(), Error> {
     let mut folders = Vec::new();
     for folder in children(root)? {
         if folder.extension().is_some_and(|end| end == DISCARDED) {
@@ -136,7 +139,7 @@ fn trim(root: &Path, bound: &Bound) -> Result<(), Error> {
     let (mut kept, mut kept_bytes) = (0, 0);
     for (_, folder) in folders {
         let bytes = size(&folder);
-        let fits = kept < bound.workspaces && kept_bytes + bytes <= bound.bytes;
+        let fits = kept < bound.folders && kept_bytes + bytes <= bound.bytes;
         if !fits && let Some(_lock) = try_lock(&folder)? {
             // Renamed first, since cargo might trust a build that is half removed.
             let discarded = folder.with_extension(DISCARDED);
@@ -157,7 +160,8 @@ fn size(path: &Path) -> u64 {
             let inside = children(path).unwrap_or_default();
             inside.iter().map(|child| size(child)).sum()
         }
-        Ok(found) => found.len(),
+        // Several sides may hold one file.
+        Ok(found) => found.len() / found.nlink().max(1),
         Err(_) => 0,
     }
 }
@@ -186,7 +190,7 @@ mod tests {
         let folders = used_folders(root.path(), sizes);
         let _lock = in_use.map(|index| try_lock(&folders[index]).unwrap().unwrap());
         let bound = Bound {
-            workspaces: 2,
+            folders: 2,
             bytes: 100,
         };
         trim(root.path(), &bound).unwrap();

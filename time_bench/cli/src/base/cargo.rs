@@ -8,12 +8,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cargo_config2::Config;
-use time_bench::Error;
+use cargo_config2::{Config, de};
+use time_bench::{Error, Report};
 
 use super::args::BaseArgs;
-use super::cache::digest;
-use super::files::{AtPath, write_if_different};
+use super::files::{AtPath, digest, write_if_different};
 use super::process::{Stderr, run};
 
 /// Starts every function on a 64-byte cache line.
@@ -26,8 +25,6 @@ pub struct Cargo<'a> {
     pub config: Config,
     /// What becomes of cargo's progress.
     pub progress: Stderr,
-    /// Whether programs get symbols and source lines, whatever their profile says.
-    pub adds_debug_info: bool,
 }
 
 impl<'a> Cargo<'a> {
@@ -48,7 +45,6 @@ impl<'a> Cargo<'a> {
             args,
             config,
             progress: if quiet { Stderr::Keep } else { Stderr::Show },
-            adds_debug_info: false,
         })
     }
 
@@ -63,19 +59,69 @@ impl<'a> Cargo<'a> {
         Ok(folder)
     }
 
+    /// Cargo does not know what the wrapper adds, so each choice needs a folder of its own.
+    pub fn target_folder(&self, within: &Path) -> PathBuf {
+        within.join(format!(
+            "target-{}",
+            digest((self.choice(), self.args.no_relink))
+        ))
+    }
+
+    /// The same for what all sides share, which relinking does not touch.
+    pub fn store_folder(&self, within: &Path) -> PathBuf {
+        within.join(format!("dependencies-{}", self.choice()))
+    }
+
+    fn choice(&self) -> String {
+        digest((WRAPPER, ALIGN_FLAG, self.args.no_align))
+    }
+
+    /// Stands for the toolchain, the settings and the flags.
+    pub fn digest(&self) -> Result<String, Error> {
+        let version = run(Command::from(self.config.rustc()).arg("-vV"), Stderr::Keep)?.text();
+        let platform = self.config.host_triple().map_err(unreadable_config)?;
+        let flags = self.config.rustflags(platform).map_err(unreadable_config)?;
+        let mut profiles = Vec::from_iter(std::env::vars_os());
+        profiles.retain(|(name, _)| name.as_encoded_bytes().starts_with(b"CARGO_PROFILE_"));
+        profiles.sort();
+        let Config { env, build, .. } = &self.config;
+        let settings = format!("{flags:?} {env:?} {:?} {:?}", build.target, self.args);
+        Ok(digest((version, settings, profiles, WRAPPER)))
+    }
+
+    /// Whether `[env]` has a table for this variable, and not just a value.
+    pub fn has_table_for(&self, variable: &str) -> Result<bool, Error> {
+        let written = de::Config::load().map_err(unreadable_config)?;
+        Ok(matches!(
+            written.env.get(variable),
+            Some(de::EnvConfigValue::Table { .. })
+        ))
+    }
+
+    /// Says how its builds are unlike those of `cargo bench`.
+    pub fn describe(&self, report: &mut Report) -> Result<(), Error> {
+        if !self.args.no_align {
+            let flag = format!("{ALIGN_FLAG} on both sides; --no-align turns it off");
+            report.set_context("added flag", flag);
+        }
+        if let Some(runner) = self.runner()? {
+            let runner = runner.display();
+            let note =
+                format!("the benchmarks ran directly, and not through cargo's runner {runner}");
+            report.warn(None, "build_note", note);
+        }
+        Ok(())
+    }
+
     /// A command that writes nowhere but beside `manifest` and under `side_folder`.
     pub fn command(&self, subcommand: &str, manifest: &Path, side_folder: &Path) -> Command {
-        // Cargo does not know what the wrapper adds, so each choice needs a folder of its own.
-        let choice = digest((WRAPPER, ALIGN_FLAG, self.args.no_align, self.args.no_relink));
-        let target = side_folder.join(format!("target-{choice}"));
+        let target = self.target_folder(side_folder);
         let mut command = Command::new(self.config.cargo());
         command.args([subcommand, "--manifest-path"]).arg(manifest);
         command.env("CARGO_TARGET_DIR", &target);
         command.env("CARGO_BUILD_BUILD_DIR", &target);
-        if self.progress == Stderr::Keep {
-            // We show its errors ourselves, with control codes spelled out.
-            command.env("CARGO_TERM_COLOR", "never");
-        }
+        // We show its errors ourselves, with control codes spelled out.
+        command.env("CARGO_TERM_COLOR", "never");
         command
     }
 
@@ -93,13 +139,11 @@ impl<'a> Cargo<'a> {
         build.env("TIME_BENCH_USER_WRAPPER", user_wrapper.unwrap_or_default());
         build.env("TIME_BENCH_ALIGN_FLAG", align_flag);
         build.env("TIME_BENCH_RECORD_LINK", record_link);
+        build.env(
+            "TIME_BENCH_DEBUG_INFO",
+            if cfg!(target_os = "linux") { "yes" } else { "" },
+        );
         build.env_remove("CARGO_TARGET_TMPDIR");
-        if self.adds_debug_info {
-            let profile = self.args.profile.as_deref().unwrap_or("bench");
-            let prefix = format!("CARGO_PROFILE_{}", profile.to_uppercase().replace('-', "_"));
-            build.env(format!("{prefix}_DEBUG"), "limited");
-            build.env(format!("{prefix}_STRIP"), "none");
-        }
         Ok(())
     }
 
@@ -116,7 +160,7 @@ impl<'a> Cargo<'a> {
     }
 
     /// The program through which `cargo bench` would start a bench target.
-    pub fn runner(&self) -> Result<Option<PathBuf>, Error> {
+    fn runner(&self) -> Result<Option<PathBuf>, Error> {
         let platforms = self.config.build_target_for_config(None::<&str>);
         for platform in platforms.map_err(unreadable_config)? {
             if let Some(runner) = self.config.runner(&platform).map_err(unreadable_config)? {

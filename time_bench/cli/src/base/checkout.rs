@@ -5,10 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use time_bench::Error;
+use time_bench::{Error, ErrorKind};
 
 use super::files::{make_empty_folder, remove};
 use super::git::{Repository, ask, entries, git};
+use super::large_files::wanted_whole;
 use super::process::{Stderr, run};
 
 /// These would write to the user's repository, run its hooks, or leave files out.
@@ -19,7 +20,9 @@ const SETTINGS_OFF: [&str; 4] = [
     "submodule.recurse=false",
 ];
 
-/// The files of the base.
+const FILES_A_COMMAND: usize = 200;
+
+/// The files of a commit.
 pub struct Checkout {
     pub folder: PathBuf,
     /// Submodules that were left empty, as the user has not cloned them either.
@@ -49,7 +52,7 @@ impl Checkout {
             path: PathBuf::new(),
         }];
         while let Some(module) = pending.pop() {
-            checkout.write_files(&module)?;
+            checkout.write_files(&module, &repository.root)?;
             for (path, commit) in checkout.submodules(&module)? {
                 let found = checkout.find_submodule(repository, &module, &path)?;
                 let path = module.path.join(path);
@@ -79,17 +82,49 @@ impl Checkout {
     }
 
     /// Unlike `git archive`, this heeds no `export-ignore`, so the files are those of a clone.
-    fn write_files(&self, module: &Module) -> Result<(), Error> {
-        make_empty_folder(&self.folder.join(&module.path))?;
+    fn write_files(&self, module: &Module, working_tree: &Path) -> Result<(), Error> {
+        let own_folder = self.folder.join(&module.path);
+        make_empty_folder(&own_folder)?;
         remove(&self.index)?;
         let (commit, folder) = (&module.commit, Path::new(".").join(&module.path));
+        // In a partial clone this fetches all that is missing at once, and `checkout-index` would not.
         let mut read_tree = self.git(module);
-        run(read_tree.args(["read-tree", commit]), Stderr::Keep)?.or_refuse(&format!(
+        read_tree.args(["read-tree", "--reset", "-u", commit]);
+        run(read_tree.env("GIT_LFS_SKIP_SMUDGE", "1"), Stderr::Keep)?.or_refuse(&format!(
             "the base needs commit {commit} in {}. Run `git fetch origin {commit}` in that folder",
             folder.display()
         ))?;
-        ask(self.git(module).args(["checkout-index", "--all"]))?;
+
+        let listed = ask(self
+            .git(module)
+            .args(["ls-files", "-z", ":(attr:filter=lfs)"]))?;
+        let files = entries(&listed.stdout).map(|file| OsStr::from_bytes(file).into());
+        let whole = wanted_whole(
+            files.collect(),
+            &own_folder,
+            &working_tree.join(&module.path),
+        );
+        for files in whole.chunks(FILES_A_COMMAND) {
+            files
+                .iter()
+                .try_for_each(|file| remove(&own_folder.join(file)))?;
+            let mut command = self.git(module);
+            command.env_remove("GIT_LFS_SKIP_SMUDGE");
+            ask(command.args(["checkout-index", "--"]).args(files))?;
+        }
         Ok(())
+    }
+
+    /// Adds the likely cause to an error of cargo's, if it lies here.
+    pub fn explain(&self, error: Error) -> Error {
+        match self.absent_submodules.first() {
+            Some(path) if error.kind() != ErrorKind::Interrupted => Error::usage(format!(
+                "{error}. Its submodule {} is not cloned here: run `git submodule update --init \
+                 --recursive` on a revision that has it",
+                path.display()
+            )),
+            _ => error,
+        }
     }
 
     /// The path and the commit of each submodule.

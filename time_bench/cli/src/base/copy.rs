@@ -10,6 +10,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::time::SystemTime;
 
 use time_bench::internal::interruption;
 use time_bench::{Error, interrupted};
@@ -46,7 +47,6 @@ fn changes_a_link(copy: &Path, plan: &Plan) -> bool {
         let path = copy.join(place);
         match entry {
             Entry::Link(target) => !points_to(&path, target),
-            Entry::Ignored(target) => path.exists() && !points_to(&path, target),
             _ => false,
         }
     })
@@ -91,9 +91,13 @@ fn write_entry(path: &Path, entry: &Entry) -> Result<(), Error> {
         }
         Entry::CopyOf(source) if !is_copy_of(path, source).unwrap_or(false) => {
             remove(path)?;
-            fs::copy(source, path).map(drop).at(source)
+            fs::copy(source, path).at(source)?;
+            // On macOS a copy has the time of its source.
+            File::open(path)
+                .and_then(|file| file.set_modified(SystemTime::now()))
+                .at(path)
         }
-        Entry::Link(target) | Entry::Ignored(target) if !points_to(path, target) => {
+        Entry::Link(target) if !points_to(path, target) => {
             remove(path)?;
             symlink(target, path).at(path)
         }
@@ -125,8 +129,6 @@ fn is_copy_of(path: &Path, source: &Path) -> io::Result<bool> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::SystemTime;
-
     use super::*;
 
     fn plan(entries: Vec<(&str, Entry)>) -> Plan {
@@ -201,9 +203,9 @@ mod tests {
         let [copy, data] = ["copy", "data"].map(|name| folder.path().join(name));
         fs::create_dir(&data).unwrap();
         fs::write(data.join("file"), "the user's").unwrap();
-        let ignored = plan(vec![("data", Entry::Ignored(data.clone()))]);
+        let linked = plan(vec![("data", Entry::Link(data.clone()))]);
         let tracked = plan(vec![("data", Entry::Folder), ("data/file", text("ours"))]);
-        for plan in [&ignored, &tracked, &ignored, &Plan::default()] {
+        for plan in [&linked, &tracked, &linked, &Plan::default()] {
             update(&copy, plan).unwrap();
             assert_eq!(fs::read(data.join("file")).unwrap(), b"the user's");
         }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use time_bench::Error;
 
+use super::build::Build;
 use super::files::{AtPath, read_toml};
 use super::git::Repository;
-use super::side::{Build, Side};
+use super::side::Side;
 
 /// Cargo and rustup read these from the user's folder and its parents, for both sides.
 const SETTINGS: [&str; 4] = [
@@ -18,28 +19,24 @@ const SETTINGS: [&str; 4] = [
     "rust-toolchain",
 ];
 
-/// A note for each file of settings that the branch changes.
-pub fn unmeasured_settings(
+/// The files of settings that the branch changes.
+pub fn other_settings(
     repository: &Repository,
     current_folder: &Path,
     base: &Path,
-) -> Result<Vec<String>, Error> {
+) -> Result<Vec<PathBuf>, Error> {
     let inside = current_folder.strip_prefix(&repository.root);
-    let mut notes = Vec::new();
+    let mut changed = Vec::new();
     for folder in inside.at(current_folder)?.ancestors() {
         for path in SETTINGS.map(|name| folder.join(name)) {
             let old = fs::read(base.join(&path)).ok();
             let new = fs::read(repository.root.join(&path)).ok();
             if old != new && (old.is_some() || repository.tracks(&path)?) {
-                notes.push(format!(
-                    "{} differs in the base, but both sides were built with the working tree's. \
-                     To measure that change, build each side yourself and compare the executables",
-                    path.display()
-                ));
+                changed.push(path);
             }
         }
     }
-    Ok(notes)
+    Ok(changed)
 }
 
 pub fn profiles_differ(old: &Side, new: &Side) -> Result<bool, Error> {
@@ -48,35 +45,39 @@ pub fn profiles_differ(old: &Side, new: &Side) -> Result<bool, Error> {
     Ok(old.get("profile") != new.get("profile"))
 }
 
-/// The folders of the base's path dependencies outside its copy. No revision covers those.
-///
-/// One that leads back into the repository is refused: the base would hold the working tree's code,
-/// and a change to that code would read as none.
-pub fn shared_path_dependencies(
+/// The folders of a build's path dependencies.
+fn folders_of(build: &Build) -> BTreeSet<PathBuf> {
+    let by_path = (build.artifacts.iter()).filter(|one| one.package_id.repr.starts_with("path+"));
+    let manifests = by_path.filter_map(|artifact| artifact.manifest_path.canonicalize().ok());
+    manifests
+        .filter_map(|manifest| Some(manifest.parent()?.to_owned()))
+        .collect()
+}
+
+/// Those outside the cache. No revision covers them.
+pub fn shared_path_dependencies(base: &Build, cache: &Path) -> Vec<String> {
+    let outside = folders_of(base)
+        .into_iter()
+        .filter(|folder| !folder.starts_with(cache));
+    outside.map(|folder| folder.display().to_string()).collect()
+}
+
+/// Refuses a path dependency that leads back into the repository. The base would hold the working
+/// tree's code, and a change to that code would read as none.
+pub fn check_it_has_its_own_code(
     base: &Build,
-    copy: &Path,
+    cache: &Path,
     repository: &Repository,
-) -> Result<Vec<String>, Error> {
-    let mut folders = BTreeSet::new();
-    for artifact in &base.artifacts {
-        if !artifact.package_id.repr.starts_with("path+") {
-            continue;
-        }
-        let manifest = artifact.manifest_path.as_std_path();
-        let mut folder = manifest.canonicalize().at(manifest)?;
-        folder.pop();
-        if folder.starts_with(copy) {
-            continue;
-        }
-        if folder.starts_with(&repository.root) {
-            return Err(Error::usage(format!(
-                "the base would be built with the working tree's {}, through cargo's configuration \
-                 or a package outside the repository. Name that path only in the repository's own \
-                 Cargo.toml files",
-                folder.display()
-            )));
-        }
-        folders.insert(folder.display().to_string());
+) -> Result<(), Error> {
+    let is_the_users =
+        |folder: &PathBuf| folder.starts_with(&repository.root) && !folder.starts_with(cache);
+    match folders_of(base).into_iter().find(is_the_users) {
+        None => Ok(()),
+        Some(folder) => Err(Error::usage(format!(
+            "the base would be built with the working tree's {}, through cargo's configuration or a \
+             package outside the repository. Name that path only in the repository's own Cargo.toml \
+             files",
+            folder.display()
+        ))),
     }
-    Ok(folders.into_iter().collect())
 }

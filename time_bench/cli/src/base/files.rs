@@ -1,6 +1,8 @@
 //! File operations whose errors name the file, and count as a bad environment.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -49,6 +51,38 @@ pub fn write_if_different(path: &Path, contents: &[u8]) -> Result<(), Error> {
     // Writing through a link would change the file that it points to.
     remove(path)?;
     fs::write(path, contents).at(path)
+}
+
+/// Copies a file with its time, or a link as a link. The folders on the way are made.
+pub fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to.with_file_name(""))?;
+    if let Ok(target) = from.read_link() {
+        return std::os::unix::fs::symlink(target, to);
+    }
+    fs::copy(from, to)?;
+    fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
+}
+
+/// A short name that stands for `value`.
+pub fn digest(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+/// Stands for a file, or for the names and contents of all that a folder holds.
+pub fn digest_of_contents(path: &Path) -> Result<String, Error> {
+    if path.is_symlink() || !path.is_dir() {
+        return Ok(digest(fs::read(path).ok()));
+    }
+    let mut parts = BTreeMap::new();
+    for child in children(path)? {
+        parts.insert(
+            child.file_name().map(ToOwned::to_owned),
+            digest_of_contents(&child)?,
+        );
+    }
+    Ok(digest(parts))
 }
 
 pub fn read_toml(path: &Path) -> Result<toml::Table, Error> {

@@ -58,7 +58,7 @@ impl Repository {
         let mut command = git(folder);
         command.args(["rev-parse", "--show-toplevel"]);
         let found = run(&mut command, Stderr::Keep)?.or_refuse(
-            "--base needs a git repository, and git finds none here. Run it inside one, or \
+            "this needs a git repository, and git finds none here. Run it inside one, or \
              compare two executables: time_bench versus OLD_EXE NEW_EXE",
         )?;
         Ok(Self { root: found.path() })
@@ -68,7 +68,7 @@ impl Repository {
     pub fn commit(&self, revision: &str) -> Result<String, Error> {
         if revision.is_empty() || revision.starts_with(['-', '^']) {
             return Err(Error::usage(format!(
-                "`{revision}` is not a revision: give --base a branch, tag or commit, such as main"
+                "`{revision}` is not a revision: name a branch, tag or commit, such as main"
             )));
         }
         // In two steps, since a suffix would become a part of the pattern in `:/pattern`.
@@ -81,13 +81,35 @@ impl Repository {
             "there is no commit yet. Commit the version that you want to compare with"
         } else if self.git_path("shallow")?.exists() {
             "this is a shallow clone. Run `git fetch --unshallow`, or run \
-             `git fetch --depth=1 origin BRANCH` and pass --base FETCH_HEAD"
+             `git fetch --depth=1 origin BRANCH` and name FETCH_HEAD"
         } else {
             "`git branch --all` and `git tag` list the names, and `git fetch` brings new ones"
         };
         Err(Error::usage(format!(
             "git knows no commit `{revision}`: {remedy}"
         )))
+    }
+
+    /// The hash and subject of each commit after `from` up to `to`, along first parents, and before
+    /// them of the first one's parent.
+    pub fn first_parents(&self, from: &str, to: &str) -> Result<Vec<(String, String)>, Error> {
+        let list = |flags: &[&str]| {
+            let mut command = git(&self.root);
+            command.args([
+                "rev-list",
+                "--first-parent",
+                "--no-commit-header",
+                "--format=%H %s",
+            ]);
+            Ok::<_, Error>(ask(command.args(flags).arg(to).arg("--"))?.text())
+        };
+        let count = list(&[&format!("^{from}")])?.lines().count();
+        let listed = list(&[&format!("--max-count={}", count + 1)])?;
+        let split = |line: &str| {
+            let (hash, subject) = line.split_once(' ').unwrap_or((line, ""));
+            (hash.to_owned(), subject.to_owned())
+        };
+        Ok(listed.lines().rev().map(split).collect())
     }
 
     pub fn object(&self, name: &str) -> Result<Option<String>, Error> {

@@ -11,21 +11,23 @@ use super::built::Built;
 use super::cache::Cache;
 use super::cargo::Cargo;
 use super::select;
+use super::settings::Settings;
 use super::side::{Project, Side};
 
 /// Keep the cache for as long as the executable is needed.
 pub fn build_with_debug_info(args: &BaseArgs, quiet: bool) -> Result<(Build, Cache), Error> {
-    let cargo = Cargo {
-        adds_debug_info: true,
-        ..Cargo::new(args, quiet)?
-    };
-    let cache = Cache::open(&cargo.locate(&["--workspace"])?, quiet)?;
+    let cargo = Cargo::new(args, quiet)?;
+    let workspace = cargo.locate(&["--workspace"])?;
+    let cache = Cache::open(&workspace, quiet)?;
     let folder = cache.folder.join("profile");
     std::fs::create_dir_all(&folder)?;
     let mut side = Side::open(Project {
         cargo: &cargo,
         folder,
         manifest: cargo.locate(&[])?.join("Cargo.toml"),
+        sources: workspace,
+        store: cache.folder.clone(),
+        settings: Settings::default(),
         complaint: "the bench target does not build".to_owned(),
     })?;
     side.check_packages()?;
@@ -39,6 +41,10 @@ pub fn build_with_debug_info(args: &BaseArgs, quiet: bool) -> Result<(Build, Cac
             packages.join(", ")
         )));
     };
-    let built = Built::find(bench, &side, &side.build()?, &cargo)?;
-    Ok((built.expect("the side has this target").into(), cache))
+    let build = side.build()?;
+    build.check("the bench target does not build", "")?;
+    Ok((
+        Built::all(&side, &build, &cargo)?[bench].to_build(false),
+        cache,
+    ))
 }

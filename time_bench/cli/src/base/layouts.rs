@@ -15,7 +15,8 @@ use super::process::{Stderr, run};
 /// Functions, constants and statics: an edit elsewhere moves all three.
 const SHUFFLED_SECTIONS: [&str; 4] = [".text*", ".rodata*", ".data*", ".bss*"];
 
-/// The layouts of one side of one target. They are deleted when `Prepared` is dropped.
+/// The layouts of one side of one target. They are deleted when the cache is dropped.
+#[derive(Clone)]
 pub struct Layouts {
     link: LinkCommand,
     /// Where rustc ran, since the user's linker flags may hold relative paths.
@@ -27,15 +28,15 @@ pub struct Layouts {
     count: usize,
 }
 
-impl Layouts {
+impl time_bench::internal::Layouts for Layouts {
     /// How many layouts there are time and room for.
-    pub fn count(&self) -> usize {
+    fn count(&self) -> usize {
         self.count
     }
 
     /// Links the layout on its first use. The paths of a target's layouts are all equally long,
     /// since a program's path moves its stack.
-    pub fn executable(&self, index: usize) -> Result<PathBuf, Error> {
+    fn executable(&self, index: usize) -> Result<PathBuf, Error> {
         let path = self.folder.join(format!("{index:03}"));
         if path.exists() {
             return Ok(path);
@@ -60,7 +61,9 @@ impl Layouts {
         fs::rename(&unfinished, &path).at(&unfinished)?;
         Ok(path)
     }
+}
 
+impl Layouts {
     pub(super) fn new(
         link: LinkCommand,
         workspace: PathBuf,

@@ -13,7 +13,7 @@ use super::files::{children, remove};
 /// The rustc wrapper puts the record beside the executable, with this extension.
 const RECORD: &str = "link";
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LinkCommand {
     env: Vec<(String, String)>,
     program: String,

@@ -10,29 +10,101 @@ use toml::{Table, Value};
 
 use super::files::{AtPath, read_toml, tables, write_if_different};
 
-/// Adds to the base's lock file each package that only the working tree's has. Cargo prefers a
-/// version that it finds there, and drops what it does not need.
-pub fn complete(base: &Path, working_tree: &Path) -> Result<(), Error> {
+/// Gives the base's lock file the working tree's versions of the packages in `replaced`, and of those
+/// that it lacks. Cargo prefers a version that it finds there, and drops what it does not need.
+pub fn complete(
+    base: &Path,
+    working_tree: &Path,
+    replaced: &BTreeSet<String>,
+) -> Result<(), Error> {
     if !base.exists() {
         return fs::copy(working_tree, base).map(drop).at(base);
     }
-    let mut lock = read_toml(base)?;
-    let pinned: BTreeSet<_> = (tables(&lock, "package"))
-        .map(|package| text(package, "name").to_owned())
-        .collect();
-    let mut added = Vec::new();
-    for package in tables(&read_toml(working_tree)?, "package") {
-        if package.contains_key("source") && !pinned.contains(text(package, "name")) {
-            added.push(Value::Table(package.clone()));
+    let (before, todays) = (read_toml(base)?, read_toml(working_tree)?);
+    let mut packages = Vec::from_iter(tables(&before, "package"));
+    packages.retain(|own| {
+        let replaces =
+            |other: &Table| series(other) == series(own) || !own.contains_key("checksum");
+        !(replaced.contains(text(own, "name")) && named(&todays, text(own, "name")).any(replaces))
+    });
+    let pinned = BTreeSet::from_iter(packages.iter().map(|package| text(package, "name")));
+    for package in tables(&todays, "package").filter(|package| package.contains_key("source")) {
+        let (name, is_alike) = (text(package, "name"), |own: &&Table| {
+            series(own) == series(package)
+        });
+        if !pinned.contains(name) || replaced.contains(name) && !packages.iter().any(is_alike) {
+            packages.push(package);
         }
     }
-    if added.is_empty() {
-        return Ok(());
+    let mut lock = before.clone();
+    lock.insert(
+        "package".into(),
+        Vec::from_iter(packages.into_iter().cloned()).into(),
+    );
+    match lock == before {
+        true => Ok(()),
+        false => write_if_different(base, lock.to_string().as_bytes()),
     }
-    if let Some(packages) = lock.get_mut("package").and_then(Value::as_array_mut) {
-        packages.extend(added);
+}
+
+fn named<'a>(lock: &'a Table, name: &'a str) -> impl Iterator<Item = &'a Table> {
+    tables(lock, "package").filter(move |package| text(package, "name") == name)
+}
+
+/// The name, and the version up to its first number that is not 0. A build has one of each series.
+fn series(package: &Table) -> (&str, Vec<&str>) {
+    let mut numbers = Vec::from_iter(text(package, "version").split('.'));
+    numbers.truncate(1 + numbers.iter().take_while(|number| **number == "0").count());
+    (text(package, "name"), numbers)
+}
+
+/// Each package's name with the name of one that it depends on.
+fn edges(lock: &Path) -> Result<Vec<(String, String)>, Error> {
+    let mut edges = Vec::new();
+    for package in tables(&read_toml(lock)?, "package") {
+        let listed = package.get("dependencies").and_then(Value::as_array);
+        for dependency in listed.into_iter().flatten().filter_map(Value::as_str) {
+            let name = dependency.split(' ').next().unwrap_or_default();
+            edges.push((text(package, "name").to_owned(), name.to_owned()));
+        }
     }
-    write_if_different(base, lock.to_string().as_bytes())
+    Ok(edges)
+}
+
+fn reached(from: BTreeSet<String>, edges: &[(String, String)]) -> BTreeSet<String> {
+    let (mut pending, mut all) = (Vec::from_iter(from.clone()), from);
+    while let Some(name) = pending.pop() {
+        for (_, next) in edges.iter().filter(|edge| edge.0 == name) {
+            if all.insert(next.clone()) {
+                pending.push(next.clone());
+            }
+        }
+    }
+    all
+}
+
+/// `packages`, and all that they depend on.
+pub fn needed_by(lock: &Path, packages: &[&str]) -> Result<BTreeSet<String>, Error> {
+    Ok(reached(
+        packages.iter().map(|name| name.to_string()).collect(),
+        &edges(lock)?,
+    ))
+}
+
+/// `packages`, and all that depend on them.
+pub fn needing(lock: &Path, packages: BTreeSet<String>) -> Result<BTreeSet<String>, Error> {
+    let turned = Vec::from_iter(edges(lock)?.into_iter().map(|(user, used)| (used, user)));
+    Ok(reached(packages, &turned))
+}
+
+/// The versions of `packages`.
+pub fn pins_of(lock: &Path, packages: &[&str]) -> Result<Vec<String>, Error> {
+    let mut versions = versions(&read_toml(lock)?);
+    Ok(packages
+        .iter()
+        .filter_map(|name| versions.remove(*name))
+        .flatten()
+        .collect())
 }
 
 /// The dependencies that both sides have in different versions, as `name 1.0.0 → 1.1.0`.

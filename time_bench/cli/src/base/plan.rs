@@ -10,18 +10,30 @@ use super::files::{AtPath, children};
 use super::git::ignored_paths;
 use super::relocate::Relocation;
 
+#[derive(Clone)]
 pub enum Entry {
     Folder,
     CopyOf(PathBuf),
     Text(Vec<u8>),
     /// A link among the sources, and where it points.
     Link(PathBuf),
-    /// What git ignores may be large, so the copy only points to it.
+    /// A file or folder that git ignores, which is lent to the copy apart from the rest.
     Ignored(PathBuf),
 }
 
+impl Entry {
+    /// Of a file that can be read.
+    pub fn contents(&self) -> Option<Vec<u8>> {
+        match self {
+            Self::CopyOf(path) => fs::read(path).ok(),
+            Self::Text(contents) => Some(contents.clone()),
+            _ => None,
+        }
+    }
+}
+
 /// By path within the copy. A folder comes before what it holds.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Plan(pub BTreeMap<PathBuf, Entry>);
 
 impl Plan {
@@ -60,13 +72,36 @@ impl Plan {
         Ok(plan)
     }
 
-    pub fn add_file(&mut self, path: PathBuf, contents: Vec<u8>) {
-        for folder in path.ancestors().skip(1) {
+    pub fn add(&mut self, place: PathBuf, entry: Entry) {
+        for folder in place.ancestors().skip(1) {
             if folder != Path::new("") {
                 self.0.insert(folder.to_owned(), Entry::Folder);
             }
         }
-        self.0.insert(path, Entry::Text(contents));
+        self.0.insert(place, entry);
+    }
+
+    /// `place`, and all that it holds.
+    pub fn under<'a>(&'a self, place: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Entry)> {
+        let onwards = self.0.range(place.to_owned()..);
+        onwards.take_while(move |(other, _)| other.starts_with(place))
+    }
+
+    /// Each place that git ignores, with the user's path.
+    pub fn ignored(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
+        self.0.iter().filter_map(|(place, entry)| match entry {
+            Entry::Ignored(source) => Some((place, source)),
+            _ => None,
+        })
+    }
+
+    /// `place` if it is planned, or else the ignored folder that may hold it.
+    pub fn holder_of(&self, place: &Path) -> Option<PathBuf> {
+        let holds = |above: &&Path| match self.0.get(*above) {
+            Some(entry) => *above == place || matches!(entry, Entry::Ignored(_)),
+            None => false,
+        };
+        place.ancestors().find(holds).map(Path::to_owned)
     }
 }
 

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use time_bench::{Error, ErrorKind};
+use time_bench::internal::Layouts as _;
+use time_bench::{Error, ErrorKind, Report};
 
+use super::args::BaseArgs;
 use super::built::Built;
-use super::files::AtPath;
+use super::files::{AtPath, digest};
 use super::layouts::Layouts;
 use super::link_command::{LinkCommand, remove_unused_temporaries};
 use super::process::{Stderr, run};
+use super::select::BenchId;
 
 const FEWEST: usize = 8;
 const MOST: usize = 256;
@@ -59,61 +62,56 @@ impl Cost {
     }
 }
 
-/// The old and the new side of a target.
-pub struct Pair<'a> {
-    pub name: &'a str,
-    pub sides: [&'a mut Built; 2],
-}
-
-/// Gives layouts to each pair that can have them, and returns a note for each that cannot.
-/// `workspaces` are the old and the new side's.
+/// Gives layouts in `folder` to each of one side's targets that can have them. `report` gets a note
+/// for each that cannot.
 pub fn give_layouts(
-    pairs: Vec<Pair>,
-    workspaces: [&Path; 2],
-    scratch: &Path,
-) -> Result<Vec<String>, Error> {
-    let mut notes = Vec::new();
-    let mut ready = Vec::new();
-    let mut total = Cost::default();
-    for (index, pair) in pairs.into_iter().enumerate() {
-        let folder = scratch.join(format!("layouts-{index}"));
-        match try_pair(&pair, workspaces, &folder) {
+    targets: Vec<(&BenchId, &mut Built)>,
+    args: &BaseArgs,
+    folder: &Path,
+    report: &mut Report,
+) -> Result<(), Error> {
+    if args.no_relink || cfg!(target_os = "macos") {
+        let why = if args.no_relink {
+            "of --no-relink"
+        } else {
+            "macOS's linker cannot shuffle it"
+        };
+        report.warn(
+            None,
+            "build_note",
+            format!("layout is not controlled, because {why}"),
+        );
+        return Ok(());
+    }
+    let (mut ready, mut total) = (Vec::new(), Cost::default());
+    for (bench, built) in targets {
+        match try_relinking(built, folder.join(digest(bench))) {
             Ok((layouts, cost)) => {
                 total = total.plus(cost);
-                ready.extend(pair.sides.into_iter().zip(layouts));
+                ready.push((built, layouts));
             }
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
-            Err(why) => notes.push(format!("layout is not controlled in {}: {why}", pair.name)),
+            Err(why) => {
+                let note = format!("layout is not controlled in {}: {why}", bench.name);
+                report.warn(None, "build_note", note);
+            }
         }
     }
     for (built, mut layouts) in ready {
-        layouts.set_count(total.affordable_layouts());
+        let count = total.affordable_layouts();
+        let fact = format!(
+            "up to {count} a side, by -Csave-temps and lld's --shuffle-sections; --no-relink turns \
+             it off"
+        );
+        report.set_context("layouts", fact);
+        layouts.set_count(count);
         built.layouts = Some(layouts);
     }
-    Ok(notes)
-}
-
-fn try_pair(
-    pair: &Pair,
-    workspaces: [&Path; 2],
-    folder: &Path,
-) -> Result<([Layouts; 2], Cost), Error> {
-    let (old, old_cost) = try_side(pair.sides[0], workspaces[0], folder.join("old"))?;
-    let (new, new_cost) = try_side(pair.sides[1], workspaces[1], folder.join("new"))?;
-    let cost = old_cost.plus(new_cost);
-    if cost.is_prohibitive() {
-        return Err(Error::usage(format!(
-            "one layout of both sides takes {:.1} s and {:.2} GiB. Split it into smaller bench \
-             targets",
-            cost.seconds,
-            cost.bytes / GIB
-        )));
-    }
-    Ok(([old, new], cost))
+    Ok(())
 }
 
 /// Links the first two layouts, and checks that they differ and that the program still works.
-fn try_side(built: &Built, workspace: &Path, folder: PathBuf) -> Result<(Layouts, Cost), Error> {
+fn try_relinking(built: &Built, folder: PathBuf) -> Result<(Layouts, Cost), Error> {
     let Some(link) = LinkCommand::of(&built.executable) else {
         return Err(Error::usage(
             "rustc left no link command that this version of time_bench can read",
@@ -122,7 +120,7 @@ fn try_side(built: &Built, workspace: &Path, folder: PathBuf) -> Result<(Layouts
     if let Some(build_folder) = built.executable.parent() {
         remove_unused_temporaries(build_folder)?;
     }
-    let layouts = Layouts::new(link, workspace.to_owned(), built.env.clone(), folder)?;
+    let layouts = Layouts::new(link, built.workspace.clone(), built.env.clone(), folder)?;
 
     let (first, first_seconds) = timed_link(&layouts, 0)?;
     let (second, second_seconds) = timed_link(&layouts, 1)?;
@@ -137,6 +135,16 @@ fn try_side(built: &Built, workspace: &Path, folder: PathBuf) -> Result<(Layouts
         seconds: first_seconds.min(second_seconds),
         bytes: program.len() as f64,
     };
+    // The other side is taken to cost as much.
+    let cost = cost.plus(cost);
+    if cost.is_prohibitive() {
+        return Err(Error::usage(format!(
+            "one layout of both sides takes {:.1} s and {:.2} GiB. Split it into smaller bench \
+             targets",
+            cost.seconds,
+            cost.bytes / GIB
+        )));
+    }
     Ok((layouts, cost))
 }
 

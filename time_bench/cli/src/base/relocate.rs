@@ -33,6 +33,14 @@ impl Relocation<'_> {
         (without_dots(&self.copy.join(folder).join(path)) != wanted).then_some(wanted)
     }
 
+    /// The copy's own `path`, if that is absolute and leads into the repository.
+    pub fn in_copy(&self, path: &Path) -> Option<PathBuf> {
+        let moved = path
+            .is_absolute()
+            .then(|| self.path(Path::new(""), path))??;
+        moved.starts_with(self.copy).then_some(moved)
+    }
+
     /// What to write for the manifest in `folder`, or `None` if it is right as it is. A template
     /// that does not parse is left for cargo to judge.
     pub fn manifest(&self, folder: &Path, text: &str) -> Option<String> {
@@ -62,17 +70,31 @@ impl Relocation<'_> {
     }
 }
 
-/// Resolves `..` by the text alone, as cargo does.
-fn without_dots(path: &Path) -> PathBuf {
+/// Resolves `..` by the text alone, as cargo does. Those that lead out of a relative path stay.
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {
-        if component == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(component);
+        match component {
+            Component::ParentDir if plain.has_root() || plain.file_name().is_some() => {
+                plain.pop();
+            }
+            Component::CurDir => {}
+            _ => plain.push(component),
         }
     }
     plain
+}
+
+/// The way from `folder` to `place`.
+pub fn relative(place: &Path, folder: &Path) -> PathBuf {
+    let shared = place.iter().zip(folder).take_while(|(a, b)| a == b).count();
+    let up = folder.iter().skip(shared).map(|_| "..".as_ref());
+    up.chain(place.iter().skip(shared)).collect()
+}
+
+/// `top` itself if `inside` is empty. `join` would add a slash, which a file must not have.
+pub fn within(top: &Path, inside: &Path) -> PathBuf {
+    top.iter().chain(inside).collect()
 }
 
 #[cfg(test)]

@@ -8,6 +8,12 @@ if [[ -n $TIME_BENCH_ALIGN_FLAG ]]; then
     added+=("$TIME_BENCH_ALIGN_FLAG")
 fi
 
+# Profiles need symbols and source lines. Every optimised crate gets them, so that one build of a
+# dependency serves both for measuring and for profiling.
+if [[ -n $TIME_BENCH_DEBUG_INFO && $* == *opt-level=* ]]; then
+    added+=(-Cdebuginfo=limited -Cstrip=none)
+fi
+
 # Cargo sets CARGO_TARGET_TMPDIR for bench and test targets alone.
 if [[ -n $TIME_BENCH_RECORD_LINK && -n $CARGO_TARGET_TMPDIR ]]; then
     folder='' suffix='' previous=''

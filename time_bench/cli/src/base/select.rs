@@ -13,7 +13,7 @@ use super::files::{read_toml, tables};
 pub type Features = BTreeSet<(String, String)>;
 
 /// A bench target, by its package's name and its own.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BenchId {
     pub package: String,
     pub name: String,

@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cargo_metadata::{Artifact, BuildScript, Message, Metadata, MetadataCommand, Package};
+use cargo_metadata::{Artifact, Metadata, MetadataCommand, Package};
 use time_bench::Error;
 
+use super::build::{Build, cause_in, package_of};
 use super::cargo::Cargo;
 use super::files::AtPath;
+use super::harness::LIBRARIES;
+use super::lock_file;
 use super::process::{Finished, Stderr, run};
 use super::select::{self, BenchId, Features, Obstacle};
-
-const LIBRARIES: [&str; 2] = ["time_bench", "time_bench_criterion"];
+use super::settings::Settings;
+use super::store::Store;
 
 /// Where a side lies, and how to run cargo on it.
 pub struct Project<'a> {
@@ -20,6 +23,11 @@ pub struct Project<'a> {
     /// This side's part of the cache.
     pub folder: PathBuf,
     pub manifest: PathBuf,
+    /// The folder that holds its own packages.
+    pub sources: PathBuf,
+    /// Where the builds of other packages are kept for all sides.
+    pub store: PathBuf,
+    pub settings: Settings,
     /// What to tell the user when cargo fails on this side.
     pub complaint: String,
 }
@@ -32,25 +40,28 @@ pub struct Side<'a> {
     pub passed_over: Vec<(BenchId, Obstacle)>,
 }
 
-/// What cargo reported of a build, whether it was made now or earlier.
-#[derive(Default)]
-pub struct Build {
-    pub artifacts: Vec<Artifact>,
-    pub scripts: Vec<BuildScript>,
-}
-
 impl Project<'_> {
-    fn command(&self, subcommand: &str) -> Command {
-        self.cargo.command(subcommand, &self.manifest, &self.folder)
+    fn command(&self, subcommand: &str) -> Result<Command, Error> {
+        let mut command = self.cargo.command(subcommand, &self.manifest, &self.folder);
+        self.settings.apply(&mut command)?;
+        Ok(command)
     }
 
-    fn run(&self, command: &mut Command, stderr: Stderr) -> Result<Finished, Error> {
-        run(command, stderr)?.or_refuse(&self.complaint)
+    fn run(&self, command: &mut Command) -> Result<Finished, Error> {
+        let finished = run(command, Stderr::Keep)?;
+        match finished.status.success() {
+            true => Ok(finished),
+            false => Err(Error::usage(format!(
+                "{}: {}",
+                self.complaint,
+                cause_in(&finished.stderr)
+            ))),
+        }
     }
 
     /// The packages' dependencies, one a line in `format`.
     fn tree(&self, format: &str) -> Result<Command, Error> {
-        let mut command = self.command("tree");
+        let mut command = self.command("tree")?;
         command.args(["--edges=normal,dev", "--prefix=none", "--color=never"]);
         command.args(["--format", format]);
         // Cargo remembers what rustc told it about itself, but only until the wrapper changes.
@@ -61,9 +72,9 @@ impl Project<'_> {
 
 impl<'a> Side<'a> {
     pub fn open(project: Project<'a>) -> Result<Self, Error> {
-        let mut command = project.command("metadata");
+        let mut command = project.command("metadata")?;
         command.args(["--no-deps", "--format-version=1"]);
-        let printed = project.run(&mut command, Stderr::Keep)?.text();
+        let printed = project.run(&mut command)?.text();
         Ok(Self {
             metadata: MetadataCommand::parse(printed).at(&project.manifest)?,
             project,
@@ -75,6 +86,28 @@ impl<'a> Side<'a> {
 
     pub fn workspace(&self) -> &Path {
         self.metadata.workspace_root.as_std_path()
+    }
+
+    pub fn sources(&self) -> &Path {
+        &self.project.sources
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.project.settings
+    }
+
+    /// The workspace's folder within the copy. Ask before cargo writes a lock file there.
+    pub fn workspace_in_copy(&self) -> Result<PathBuf, Error> {
+        let workspace = self.workspace().canonicalize().at(self.workspace())?;
+        match workspace.strip_prefix(self.sources()) {
+            Ok(inside) => Ok(inside.to_owned()),
+            Err(_) => Err(Error::usage(format!(
+                "cargo takes our copy {} for a part of the workspace {}. Set XDG_CACHE_HOME to a \
+                 folder outside that",
+                self.sources().display(),
+                workspace.display()
+            ))),
+        }
     }
 
     pub fn lock_file(&self) -> PathBuf {
@@ -170,9 +203,7 @@ impl<'a> Side<'a> {
         for package in &self.packages {
             command.arg(self.package_flag(package));
         }
-        let tree = self
-            .project
-            .run(&mut command, self.project.cargo.progress)?;
+        let tree = self.project.run(&mut command)?;
         Ok(select::parse_features(&tree.text()))
     }
 
@@ -183,7 +214,7 @@ impl<'a> Side<'a> {
         }
         let mut command = self.project.tree("{p}")?;
         command.arg(self.package_flag(&package.name));
-        let tree = self.project.run(&mut command, Stderr::Keep)?.text();
+        let tree = self.project.run(&mut command)?.text();
         let mut names = tree.lines().filter_map(|line| line.split(' ').next());
         Ok(names.any(|name| LIBRARIES.contains(&name)))
     }
@@ -194,15 +225,17 @@ impl<'a> Side<'a> {
         format!("--package={id}")
     }
 
-    /// One command builds every target, so that features unify as under `cargo bench`.
+    /// One command builds every target, so that features unify as under `cargo bench`. One that does
+    /// not compile leaves the others to be built.
     pub fn build(&self) -> Result<Build, Error> {
         let Project { cargo, folder, .. } = &self.project;
-        let mut command = self.project.command("bench");
-        command.args(["--no-run", "--message-format=json-render-diagnostics"]);
+        let mut command = self.project.command("build")?;
+        command.args(["--keep-going", "--message-format=json"]);
         command.args(cargo.args.feature_flags());
-        if let Some(profile) = &cargo.args.profile {
-            command.arg(format!("--profile={profile}"));
-        }
+        command.args([
+            "--profile",
+            cargo.args.profile.as_deref().unwrap_or("bench"),
+        ]);
         for package in self
             .packages
             .iter()
@@ -215,16 +248,26 @@ impl<'a> Side<'a> {
         }
         cargo.add_our_flags(&mut command, folder)?;
 
-        let finished = self.project.run(&mut command, cargo.progress)?;
-        let mut build = Build::default();
-        for message in Message::parse_stream(finished.stdout.as_slice()) {
-            match message.at(&self.project.manifest)? {
-                Message::CompilerArtifact(artifact) => build.artifacts.push(artifact),
-                Message::BuildScriptExecuted(script) => build.scripts.push(script),
-                _ => {}
-            }
+        let target = cargo.target_folder(folder);
+        let store = Store::open(cargo.store_folder(&self.project.store))?;
+        store.hand_out(&target)?;
+        let build = Build::read(run(&mut command, cargo.progress)?)?;
+        if !build.artifacts.is_empty() {
+            store.keep(&target, &self.shareable(&build)?, &build.scripts)?;
         }
         Ok(build)
+    }
+
+    /// What holds none of this side's code.
+    fn shareable<'b>(&self, build: &'b Build) -> Result<Vec<&'b Artifact>, Error> {
+        let all = build.artifacts.iter();
+        let own = all
+            .clone()
+            .filter(|artifact| artifact.manifest_path.starts_with(self.sources()));
+        let tainted = lock_file::needing(&self.lock_file(), own.map(package_of).collect())?;
+        Ok(all
+            .filter(|artifact| !tainted.contains(&package_of(artifact)))
+            .collect())
     }
 
     /// `--bench NAME` builds that target in every package, also where we pass it over.

@@ -12,7 +12,7 @@ use time_bench::{Error, Report};
 
 pub use args::BaseArgs;
 
-pub fn targets(_: &BaseArgs, _: bool, _: &mut Report) -> Result<(Vec<Target>, ()), Error> {
+pub fn targets(_: &str, _: &BaseArgs, _: bool, _: &mut Report) -> Result<(Vec<Target>, ()), Error> {
     Err(refusal())
 }
 
@@ -20,7 +20,7 @@ pub fn build_with_debug_info(_: &BaseArgs, _: bool) -> Result<(Build, ()), Error
     Err(refusal())
 }
 
-fn refusal() -> Error {
+pub fn refusal() -> Error {
     Error::usage(
         "on Windows, time_bench cannot build for you. Run `cargo bench -- --save-baseline NAME` on \
          the old code and `--baseline NAME` on the new, or give `versus` two executables",

@@ -53,7 +53,7 @@ pub struct ProfileArgs {
 }
 
 impl ProfileArgs {
-    /// What cargo is to build, with the code laid out as `cargo bench` would have it.
+    /// What cargo is to build, as for `versus --base`, so that the two share their dependencies.
     pub fn selection(&self) -> BaseArgs {
         BaseArgs {
             bench: Vec::from_iter(self.bench.clone()),
@@ -62,7 +62,6 @@ impl ProfileArgs {
             all_features: self.all_features,
             no_default_features: self.no_default_features,
             profile: self.profile.clone(),
-            no_align: true,
             no_relink: true,
             ..BaseArgs::default()
         }

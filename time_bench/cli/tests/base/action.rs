@@ -1,7 +1,6 @@
 //! The GitHub Action's script, with a stand-in for the command.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use crate::project::{Project, Ran};
 
@@ -24,8 +23,7 @@ struct Step {
 /// Runs the script in `folder`, with the variables that GitHub and action.yml would set.
 fn step(project: &Project, folder: &str, variables: &[(&str, &str)]) -> Step {
     let path = |name: &str| project.outside.join(name);
-    project.write(path("command"), COMMAND);
-    fs::set_permissions(path("command"), fs::Permissions::from_mode(0o755)).unwrap();
+    project.script(path("command"), COMMAND);
     project.write(path("command.arguments"), "");
     project.write(path("summary"), "earlier\n");
     project.write(path("log"), "");
@@ -134,6 +132,66 @@ fn a_pull_request_is_compared_with_what_it_was_merged_into() {
 }
 
 #[test]
+fn the_head_of_a_pull_request_is_compared_with_where_it_branched_off() {
+    let project = Project::new();
+    let commit_on = |branch: &str, file: &str| {
+        project.git(&format!("switch --quiet {branch}"));
+        project.write(file, "");
+        project.commit();
+        project.git("rev-parse HEAD")
+    };
+    let opened_against = commit_on("main", "a");
+    commit_on("--create feature", "b");
+    let taken_in = commit_on("main", "c");
+    project.git("switch --quiet feature");
+    project.git("merge --quiet --no-edit main");
+    commit_on("feature", "d");
+    let moved_on = commit_on("main", "e");
+
+    for (clone, event_base) in [("../one", &opened_against), ("../two", &moved_on)] {
+        project.git(&format!(
+            "clone --quiet --no-local --depth=1 --branch=feature . {clone}"
+        ));
+        let event = [
+            ("GITHUB_EVENT_NAME", "pull_request"),
+            ("GITHUB_SHA", "the merge"),
+            ("GITHUB_BASE_REF", "main"),
+            ("EVENT_BASE", event_base),
+        ];
+        let step = step(&project, clone, &event);
+        step.ran.exits(0);
+        assert_eq!(step.arguments[1], format!("--base={taken_in}"));
+    }
+}
+
+#[test]
+fn a_checkout_of_another_user_gets_the_bases_commit_of_a_submodule() {
+    let project = Project::new();
+    project.library("../upstream", "inner", "");
+    for line in ["init --quiet", "add --all", "commit --quiet --message=one"] {
+        project.git(&format!("-C ../upstream {line}"));
+    }
+    project.git("submodule --quiet add ../upstream inner");
+    project.commit();
+    let (base, needed) = (
+        project.git("rev-parse HEAD"),
+        project.git("-C inner rev-parse HEAD"),
+    );
+    project.git("-C ../upstream commit --quiet --allow-empty --message=two");
+    project.git("-C inner pull --quiet");
+    project.commit();
+    project.git("clone --quiet --no-local --depth=1 . ../checkout");
+    project.git("clone --quiet --no-local --depth=1 ../upstream ../checkout/inner");
+
+    let foreign = [
+        ("EVENT_BASE", &*base),
+        ("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1"),
+    ];
+    step(&project, "../checkout/src", &foreign).ran.exits(0);
+    project.git(&format!("-C ../checkout/inner cat-file -e {needed}"));
+}
+
+#[test]
 fn a_full_clone_stays_full() {
     let project = Project::new();
     project.git("clone --quiet --no-local . ../checkout");
@@ -150,7 +208,14 @@ fn a_full_clone_stays_full() {
 fn bad_inputs_are_refused_before_anything_runs() {
     let project = Project::new();
     let first_push = "0".repeat(40);
-    let refusals: [(&[_], _); 5] = [
+    let refusals: [(&[_], _); 6] = [
+        (
+            &[
+                ("GITHUB_EVENT_NAME", "pull_request_target"),
+                ("EVENT_BASE", "HEAD"),
+            ],
+            "use pull_request",
+        ),
         (&[], "set the input `base`"),
         (
             &[("EVENT_BASE", first_push.as_str())],

@@ -39,7 +39,7 @@ const HOLDING_SCRIPT: &str = r#"fn main() {
     }
 }"#;
 
-fn wait_until(what: &str, condition: impl Fn() -> bool) {
+pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
         assert!(start.elapsed().as_secs() < 600, "gave up waiting: {what}");

@@ -1,7 +1,6 @@
 //! The user's settings and dependencies hold for both sides.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use crate::project::{Project, succeed};
 
@@ -38,8 +37,7 @@ fn flags_and_variables_hold_for_both_sides_wherever_they_are_set() {
 fn the_users_wrapper_runs_and_alignment_can_be_turned_off() {
     let project = Project::new();
     let wrapper = project.outside.join("wrapper");
-    project.write(&wrapper, "#!/bin/sh\necho \"$*\" >>\"$0.log\"\nexec \"$@\"");
-    fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+    project.script(&wrapper, "#!/bin/sh\necho \"$*\" >>\"$0.log\"\nexec \"$@\"");
     let compiler_commands = |flags: &str| {
         project.write("../wrapper.log", "");
         let mut command = project.versus_command(&format!("--base HEAD --no-relink {flags}"));
@@ -49,9 +47,9 @@ fn the_users_wrapper_runs_and_alignment_can_be_turned_off() {
         let aligned = ours.map(|line| line.contains("-align-all-functions=6"));
         aligned.collect::<Vec<_>>()
     };
-    // Three crates a side.
-    assert_eq!(compiler_commands(""), [true; 6]);
-    assert_eq!(compiler_commands("--no-align"), [false; 6]);
+    // Two crates a side, and time_bench once.
+    assert_eq!(compiler_commands(""), [true; 5]);
+    assert_eq!(compiler_commands("--no-align"), [false; 5]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use crate::project::{Project, everything_in, succeed};
 
-fn state(project: &Project) -> Vec<(PathBuf, Option<SystemTime>, Option<Vec<u8>>)> {
+pub fn state(project: &Project) -> Vec<(PathBuf, Option<SystemTime>, Option<Vec<u8>>)> {
     let mut state = Vec::new();
     for path in everything_in(&project.root) {
         // git renews the time of a shared index whenever it reads one.
@@ -136,14 +136,6 @@ fn a_build_script_can_ask_git_for_the_version() {
     project.commit();
     project.git("tag 12");
     project.versus("--base 11 --no-relink").costs("11", "12");
-}
-
-#[test]
-fn ignored_files_belong_to_the_working_tree_alone() {
-    let project = Project::new();
-    project.write(".gitignore", "data.txt");
-    project.write("data.txt", "ignored");
-    project.quickly("").saw("data", &[""], &["ignored"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -55,6 +56,11 @@ impl Project {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
+    }
+
+    pub fn script(&self, path: impl AsRef<Path>, contents: &str) {
+        self.write(&path, contents);
+        fs::set_permissions(self.root.join(path), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     pub fn manifest(&self, folder: &str, name: &str, rest: &str) {
@@ -130,8 +136,15 @@ impl Project {
     }
 
     pub fn versus_command(&self, flags: &str) -> Command {
+        self.comparing_command("versus", flags)
+    }
+
+    pub fn comparing_command(&self, subcommand: &str, flags: &str) -> Command {
         let mut command = self.measuring_command(env!("CARGO_BIN_EXE_time_bench"));
-        command.args(["versus", "--output=json", "--time=1ms"]);
+        command.args([subcommand, "--time=1ms"]);
+        if !flags.contains("--output") {
+            command.arg("--output=json");
+        }
         if !flags.contains("--processes") {
             // Too few for a verdict, which most tests do not need.
             command.arg("--processes=2");

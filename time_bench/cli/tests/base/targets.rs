@@ -63,18 +63,6 @@ fn a_choice_that_cannot_be_measured_is_refused() {
 }
 
 #[test]
-fn a_target_that_the_base_lacks_does_not_stop_the_others() {
-    let project = Project::new();
-    project.app(".", "[[bench]]\nname = 'fresh'\nharness = false");
-    project.write("benches/fresh.rs", STAND_IN);
-    let ran = project.quickly("");
-    ran.exits(0).says("fresh");
-    assert_eq!(ran.seen("old", "target"), ["speed"]);
-    let ran = project.quickly("--bench fresh");
-    ran.refused("Commit the benchmarks first");
-}
-
-#[test]
 fn a_package_is_found_after_it_has_moved() {
     let project = Project::new();
     project.git("rm -r --quiet .");

@@ -67,9 +67,9 @@ pub(crate) struct Side {
 }
 
 impl Side {
-    pub fn has_run(&self) -> bool {
-        let is_gap = |note: &Warning| note.kind.is_gap();
-        self.first.is_some() && !self.notes.iter().any(is_gap)
+    pub fn failure(&self) -> Option<String> {
+        let gap = self.notes.iter().find(|note| note.kind.is_gap());
+        gap.map(|note| note.message().to_owned())
     }
 }
 

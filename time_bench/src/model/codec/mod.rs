@@ -34,7 +34,7 @@ pub(crate) trait Value {
 
 /// JSON that the library only passes on. It is empty where there was none.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Verbatim(String);
+pub(crate) struct Verbatim(pub String);
 
 /// A value, lent for writing out.
 pub(crate) enum View<'a> {
