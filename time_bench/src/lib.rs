@@ -20,6 +20,7 @@
 //! | time every CPU at once | [`Bench::run_concurrent`], [`Bench::run_scaling`] |
 //! | compare two versions in one process | [`Bench::compare`], [`Bench::compare_concurrent`] |
 //! | get percentiles of single operations | [`Bench::latency`] |
+//! | load it as production does | [`Bench::rate`], [`Bench::think_time`], [`Bench::threads_per_cpu`] |
 //! | compare saved runs, and gate on them | [`Report::between`], [`Report::gate`] |
 //! | count allocations | [`CountingAllocator`] |
 //!
@@ -43,7 +44,7 @@ mod sys;
 
 pub use format::Format;
 pub use harness::{Suite, main};
-pub use measure::{Recorder, Worker};
+pub use measure::{Recorder, Stamp, Worker};
 pub use model::{
     Comparison, ConcurrentRun, Cost, Counter, CpuSet, CyclesSource, Error, ErrorKind, Estimate,
     InstructionsSource, Latency, LoopResult, Machine, Record, Report, RoleSummary, Row, TailChange,

@@ -65,7 +65,7 @@ fn compare<A, B>(
 }
 
 #[inline(never)]
-fn busy(first: u64, steps: u64) -> u64 {
+pub fn busy(first: u64, steps: u64) -> u64 {
     let mut value = black_box(first);
     for _ in 0..black_box(steps) {
         value = value.wrapping_mul(value) ^ 5;

@@ -1,6 +1,7 @@
 //! Subjects for `scripts/check-targets`, which measures time_bench itself.
 
 mod contended;
+mod load;
 mod unprepared;
 mod work;
 
@@ -17,6 +18,7 @@ fn main() -> ExitCode {
         accuracy(suite);
         in_one_process(suite);
         contended::register(suite);
+        load::register(suite);
         unprepared::register(suite);
     })
 }

@@ -456,3 +456,19 @@ fn long_runs_and_unprepared_costs() {
         );
     }
 }
+
+signatures! { Bench:
+    rate = fn(Bench, f64) -> Bench;
+    think_time = fn(Bench, Duration) -> Bench;
+    threads_per_cpu = fn(Bench, usize) -> Bench;
+}
+signatures! { Recorder:
+    stamp = fn(&mut Recorder) -> time_bench::Stamp;
+    record_since = fn(&mut Recorder, time_bench::Stamp);
+}
+signatures! { Row:
+    rate overloaded_rate = fn(&Row) -> Option<f64>;
+}
+signatures! { Report:
+    ranking = fn(&Report) -> &[Comparison];
+}

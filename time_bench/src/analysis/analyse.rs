@@ -1,7 +1,9 @@
 //! The one way from samples to a report, whether they come from one process or from many.
 
 use super::merge::merge;
-use super::{arms, concurrent, doubts, grouped, latency, ranking, repeated, team_doubts};
+use super::{
+    arms, concurrent, doubts, grouped, latency, load_doubts, ranking, repeated, team_doubts,
+};
 use crate::model::{Contents, Key, Kind, Report, Row, Samples, Warning, ascending};
 
 const UNLIKE_SHARDS: &str = "the files are not all shards of one suite, so some benchmarks may be in \
@@ -62,6 +64,7 @@ pub(crate) fn analyse(parts: Vec<Samples>) -> Report {
     for rows in runs {
         let mut warnings = doubts::about_run(&rows);
         warnings.extend(latency::doubts(&rows));
+        warnings.extend(load_doubts::about_run(&rows));
         warnings.extend(team_doubts::about_workers(&rows, &report.concurrent));
         // Between two runs, each arm is compared with itself.
         if rows[0].side().is_none() {

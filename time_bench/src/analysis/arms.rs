@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::concurrent::{as_one, average_cost};
+use super::concurrent::average_cost;
 use super::doubts::is_uneven;
 use super::row::{ns_per_op, part_of};
 use super::stolen::kept_share;
 use super::team_doubts::either_sleeps;
+use super::team_rows::as_one;
 use super::verdict::{Evidence, about_means, conclude};
 use super::{calm, grouped, long_run, repeated, tails, unprepared};
 use crate::model::{
@@ -55,9 +56,8 @@ pub(super) fn compare_parts(
 ) -> Comparison {
     let key = Key {
         arm: None,
-        cpu: None,
         role: None,
-        ..Key::of_row(old[0])
+        ..Key::of_role_in(old[0])
     };
     let [baseline, candidate] = [old, new].map(|arm| arm[0].arm().unwrap_or_default());
     let mut comparison = Comparison::of(key, baseline, candidate, Design::Turns);
@@ -79,7 +79,10 @@ pub(super) fn compare_parts(
     }
     let each = if calm.is_empty() { others } else { calm };
     if let Some(mut evidence) = over_processes(each, &comparison, totals, rows) {
-        evidence.rounds = long_run::rounds(old, new, true);
+        evidence.rounds = match old[0].cpus() {
+            Some(_) => long_run::rounds(&as_one(old), &as_one(new)),
+            None => long_run::rounds(old[0], new[0]),
+        };
         conclude(&mut comparison, &evidence, rows);
     }
     comparison
@@ -148,14 +151,10 @@ fn describe(comparison: &mut Comparison, old: &[&Row], new: &[&Row], rows: usize
 
 fn cost(arm: &[&Row]) -> Cost {
     match arm[0].subject.cpus {
-        Some(_) => {
-            let mut team = average_cost(&[&as_one(arm)]);
-            if let (Some(ns), Some(long_ns)) = (&mut team.ns_per_op, long_run::team_cost_of(arm)) {
-                ns.mean = long_ns;
-            }
-            team.stretch_operations = average_cost(arm).stretch_operations;
-            team
-        }
+        Some(_) => Cost {
+            stretch_operations: arm.iter().filter_map(|row| row.stretch_operations()).max(),
+            ..average_cost(&[&as_one(arm)])
+        },
         None => average_cost(arm),
     }
 }

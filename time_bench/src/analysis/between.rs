@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::by_process::{self, Side, is_mostly_uneven};
 use super::concurrent::average_cost;
 use super::mismatch::{handicap, runs_differ, settings_differ};
+use super::team_rows::pooled;
 use super::verdict::{Evidence, about_means, conclude};
 use super::{grouped, long_run, missing, process_pairs, tails, unprepared};
 use crate::model::{
@@ -182,7 +183,10 @@ pub(crate) fn compare_role(
             warnings.push(found.warning);
         }
     }
-    let rounds = long_run::rounds(old, new, false);
+    let rounds = match (old, new) {
+        ([old], [new]) => long_run::rounds(old, new),
+        _ => long_run::rounds(&pooled(old), &pooled(new)),
+    };
     let has_moved_code = basis.has_moved_code && new[0].raw.is_on_our_clock();
     let first_rows = (old[0], new[0]);
     let (old, new) = (
@@ -268,9 +272,12 @@ fn too_few_processes(comparisons: &[Comparison], new: &Contents) -> Option<Warni
 
 /// Says which run a gap in the results belongs to. Only a gap in the new one stops a gate.
 fn from_side(mut warning: Warning, side: &str) -> Warning {
-    if matches!(warning.kind, Kind::Failed | Kind::Interrupted) {
+    if matches!(
+        warning.kind,
+        Kind::Failed | Kind::Interrupted | Kind::Overloaded
+    ) {
         warning.message = format!("in the {side} run: {}", warning.message);
-        if side == OLD {
+        if side == OLD && warning.kind.is_gap() {
             warning.kind = Kind::BaselineIncomplete;
         }
     }

@@ -3,6 +3,7 @@
 use super::doubts::is_uneven;
 use super::row::{ns_per_op, part_of};
 use super::stolen::kept_share;
+use super::team_rows::{counts_differ, pooled};
 use crate::model::{Estimate, Record, Row, SortedMap};
 use crate::stats::{mean, median};
 
@@ -20,6 +21,9 @@ pub(super) type Side = SortedMap<u32, ProcessCost>;
 
 /// With `calm_only`, each process's median is that of its calm samples, if it had enough.
 pub(super) fn side(workers: &[&Row], calm_only: bool) -> Side {
+    if counts_differ(workers) {
+        return side(&[&pooled(workers)], calm_only);
+    }
     let mut processes: SortedMap<u32, Vec<ProcessCost>> = SortedMap::new();
     for row in workers {
         let kept = kept_share(&row.raw.records, row.subject.waits);

@@ -90,9 +90,11 @@ pub(super) fn assess(
 }
 
 /// Not where the sibling may be a thread of ours, nor where the caller has said which samples.
+/// Nor in a paced loop, whose samples are long and hand a backlog on.
 fn may_choose(subject: &Subject, records: &[Record]) -> bool {
     let helped = records.iter().filter(|record| record.has_helpers()).count();
     subject.cpus.is_none()
+        && !subject.is_paced()
         && !subject.settings.contains_key("samples")
         && helped * 2 <= records.len()
         && median(records.iter().map(|record| record.ns)) < Some(MAX_SAMPLE_NS)

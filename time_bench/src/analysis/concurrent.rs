@@ -2,15 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::team_rows::{counts_differ, pooled};
+use super::team_samples::{TeamSample, extremes, length_ns, of_slowest_role, samples, team_ns};
 use super::{grouped, latency};
 use crate::model::{
     ALLOCATED_BYTES, ALLOCATIONS, ConcurrentRun, Cost, Estimate, Key, Record, RoleSummary, Row,
-    Subject, sort_by,
 };
 use crate::stats::mean;
-
-/// What some workers recorded in one sample.
-type TeamSample<'a> = Vec<(&'a Row, &'a Record)>;
 
 /// A summary of each concurrent run that `rows` holds.
 pub(crate) fn summarise(rows: &[Row]) -> Vec<ConcurrentRun> {
@@ -43,11 +41,13 @@ fn run(rows: &[&Row]) -> Option<ConcurrentRun> {
         side: rows[0].subject.side.clone(),
         cpus: rows[0].subject.cpus.clone()?,
         pairwise: rows[0].subject.pairwise,
+        threads_per_cpu: rows[0].subject.threads_per_cpu,
         ops_per_s: throughput(&samples, team_ns, |_| Some(1e9)),
         gb_per_s: throughput(&samples, team_ns, |row| Some(row.subject.bytes? as f64)),
         start_skew_ns: among_several(|sample| {
             let (first, last) = extremes(sample, |record| record.start_ns)?;
-            Some(last - first)
+            // Workers that share CPUs are all timed from the agreed start.
+            Some(last - first).filter(|_| sample[0].0.subject.thread.is_none())
         }),
         overlap: among_several(overlap),
         fairness: among_several(fairness),
@@ -91,7 +91,8 @@ fn overlap(sample: &TeamSample) -> Option<f64> {
 fn fairness(sample: &TeamSample) -> Option<f64> {
     let mut least = None;
     for role in grouped(sample.iter().copied(), |&(row, _)| row.role()) {
-        let rate = |record: &Record| (record.ns > 0.0).then(|| record.ops as f64 / record.ns);
+        let rate =
+            |record: &Record| (record.ns > 0.0).then(|| record.ops as f64 / record.span_ns());
         let (slowest, quickest) = extremes(&role, rate)?;
         if role.len() > 1 && quickest > 0.0 {
             least = Some((slowest / quickest).min(least.unwrap_or(1.0)));
@@ -108,47 +109,15 @@ fn sleeps_per_op(rows: &[&Row]) -> Option<f64> {
     (sleeps > 0.0 && ops > 0.0).then(|| sleeps / ops)
 }
 
-/// The workers of one arm and phase as if they were one thread, which does the operations of their
-/// slowest role in the time that they take together.
-pub(super) fn as_one(workers: &[&Row]) -> Row {
-    let mut records = Vec::new();
-    for sample in samples(workers) {
-        let each = || sample.iter().map(|(_, record)| record);
-        let ops = of_slowest_role(&sample, &|_| Some(1.0)).unwrap_or_default();
-        records.extend(team_ns(&sample).map(|ns| Record {
-            process: sample[0].1.process,
-            sample: sample[0].1.sample,
-            ops: ops as u64,
-            ns,
-            off_cpu_ns: each().map(|r| r.stolen_ns()).fold(0.0, f64::max) as u64,
-            preemptions: each().map(|r| r.preemptions).max().unwrap_or_default(),
-            ..Record::default()
-        }));
-    }
-    let first = workers[0];
-    // Where roles handle different amounts, an operation of the team has none.
-    let shared = |of: fn(&Row) -> Option<u64>| {
-        of(first).filter(|&amount| workers.iter().all(|row| of(row) == Some(amount)))
-    };
-    let subject = Subject {
-        cpu: None,
-        role: None,
-        bytes: shared(Row::bytes),
-        elements: shared(Row::elements),
-        ..first.subject.clone()
-    };
-    let mut team = Row {
-        subject,
-        ..Row::default()
-    };
-    team.raw.records = records;
-    super::row::summarise(&mut team);
-    team
-}
-
 /// The average cost of one or more rows that do the same work. It is made from their estimates,
 /// since an average within each sample would be spoiled whenever any one worker was held up.
 pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
+    if counts_differ(rows) {
+        return Cost {
+            stretch_operations: rows.iter().filter_map(|row| row.stretch_operations()).max(),
+            ..average_cost(&[&pooled(rows)])
+        };
+    }
     let average = |of_row: fn(&Row) -> Option<Estimate>| {
         let estimates: Option<Vec<_>> = rows.iter().map(|row| of_row(row)).collect();
         Estimate::average(&estimates?)
@@ -170,62 +139,11 @@ pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
     }
 }
 
-fn samples<'a>(rows: &[&'a Row]) -> Vec<TeamSample<'a>> {
-    let records = (rows.iter()).flat_map(|&row| row.raw.records.iter().map(move |r| (row, r)));
-    let mut samples = grouped(records, |(_, record)| (record.process, record.sample));
-    let place = |sample: &TeamSample| (sample[0].1.process, sample[0].1.sample);
-    sort_by(&mut samples, &|a, b| place(a).cmp(&place(b)));
-    samples
-}
-
 fn over_samples(
     samples: &[TeamSample],
     measure: impl Fn(&TeamSample) -> Option<f64>,
 ) -> Option<Estimate> {
     Estimate::of((samples.iter()).filter_map(|s| Some((s[0].1.process, measure(s)?))))
-}
-
-fn extremes(sample: &TeamSample, time: impl Fn(&Record) -> Option<f64>) -> Option<(f64, f64)> {
-    (sample.iter()).try_fold((f64::MAX, f64::MIN), |(least, most), (_, record)| {
-        time(record).map(|time| (least.min(time), most.max(time)))
-    })
-}
-
-/// From the first start to the last stop, as if every worker's pauses had come at the end.
-fn length_ns(sample: &TeamSample) -> Option<f64> {
-    let (first_start, _) = extremes(sample, |record| record.start_ns)?;
-    let (_, last_stop) = extremes(sample, |record| Some(record.start_ns? + record.ns))?;
-    Some(last_stop - first_start)
-}
-
-/// How long any worker was timed for, in a sample of all of them.
-fn team_ns(sample: &TeamSample) -> Option<f64> {
-    let is_our_clock = sample.iter().all(|(_, record)| record.wall_ns.is_some());
-    let coverage = sample.iter().find_map(|(_, record)| record.coverage);
-    let Some(coverage) = coverage.filter(|_| is_our_clock) else {
-        return length_ns(sample);
-    };
-    // The coverage holds the timer's own cost once a span, and the workers' times do not.
-    let (_, longest_ns) = extremes(sample, |record| Some(record.ns))?;
-    Some(longest_ns * coverage.any_ns / coverage.longest_ns)
-}
-
-/// The sum of `per_op` over a role's operations, for the role where that is least. It is what gets
-/// through a pipeline, where a sum over the roles would count each item once for each.
-fn of_slowest_role(sample: &TeamSample, per_op: &dyn Fn(&Row) -> Option<f64>) -> Option<f64> {
-    let mut least = None;
-    for role in grouped(sample.iter().copied(), |&(row, _)| row.role()) {
-        let mut done = 0.0;
-        for (row, record) in role {
-            if let (Some(_), Some(amount)) = (row.figures.ns_per_op, per_op(row)) {
-                done += record.ops as f64 * amount;
-            }
-        }
-        if done > 0.0 {
-            least = Some(done.min(least.unwrap_or(done)));
-        }
-    }
-    least
 }
 
 /// The sum of `per_op` over the operations, a nanosecond of the samples' `length`. Adding up the
@@ -248,6 +166,7 @@ fn add_speedups(runs: &mut [ConcurrentRun]) {
             run.step,
             run.arm.clone(),
             run.side.clone(),
+            run.threads_per_cpu,
         )
     };
     let mut sweeps: HashMap<_, (Option<Estimate>, usize)> = HashMap::new();

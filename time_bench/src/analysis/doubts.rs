@@ -144,7 +144,7 @@ fn work(row: &Row, conditions: &Conditions) -> Option<Doubt> {
              loop rec.loops() times, or set Bench::loops"
         );
         Some((Kind::FewerOps, message))
-    } else if is_whole && ns < IMPOSSIBLE_NS && stretch_ops >= 1000.0 {
+    } else if is_whole && !row.subject.is_paced() && ns < IMPOSSIBLE_NS && stretch_ops >= 1000.0 {
         let message = "the loop takes no time, so the compiler has removed the work; pass its \
             inputs and its result through std::hint::black_box";
         Some((Kind::OptimisedAway, message.into()))
@@ -324,12 +324,13 @@ fn surroundings(row: &Row, conditions: &Conditions) -> impl Iterator<Item = (Kin
     let sum = |value: fn(&Record) -> f64| records.iter().map(value).sum::<f64>();
     let computes = !row.subject.waits && row.figures.ns_per_op.is_some();
     let mostly_held_up = computes && share(Record::was_held_up) >= 0.25;
-    let often_held_up = computes && sum(Record::stolen_ns) > 0.2 * sum(|r| r.ns);
+    let often_held_up =
+        computes && sum(|r| r.stolen_ns() + r.idle_off_cpu_ns as f64) > 0.2 * sum(Record::span_ns);
     let has_helpers = share(Record::has_helpers) >= 0.5;
     let estimated = row.figures.cycles_source == Some(CyclesSource::Estimated);
     let wall_over_counter = median((records.iter()).filter_map(|record| {
         let long_enough = record.ns > 1e6 * (record.pauses + 1) as f64;
-        Some(record.wall_ns.filter(|_| long_enough)? as f64 / record.ns)
+        Some(record.wall_ns.filter(|_| long_enough)? as f64 / record.span_ns())
     }));
 
     let doubts = [
@@ -378,7 +379,9 @@ fn surroundings(row: &Row, conditions: &Conditions) -> impl Iterator<Item = (Kin
              under Bench::pin or --cpus; give it more CPUs",
         ),
         (
-            share(|record| record.other_threads_ns > 0) >= 0.5 && !row.figures.counters.is_empty(),
+            row.cpus().is_none()
+                && share(|record| record.other_threads_ns > 0) >= 0.5
+                && !row.figures.counters.is_empty(),
             Kind::ThreadsNotCounted,
             "other threads ran too, and their allocations and events are not counted; measure \
              their work on its own",

@@ -13,6 +13,8 @@ const MIN_BEYOND: f64 = 10.0;
 const BLOCKS: usize = 16;
 /// Less than this is the two clocks' jitter.
 const MIN_STOLEN_NS: f64 = 2000.0;
+/// A worker of an open loop that loses this much may leave others with a backlog.
+const MIN_HOLD_UP_NS: f64 = 20e3;
 
 /// For each call, the most time that was taken from any worker. A worker that loses its CPU while
 /// it holds a lock holds the others up for as long.
@@ -47,11 +49,20 @@ pub(crate) fn gather(series: &mut Series, samples: &[LatencySample], stolen: &Ha
         is_disturbed = own.iter().copied().filter(is_calm).count() < own.len().div_ceil(2).min(8);
         own.retain(|sample| is_disturbed || is_calm(sample));
     }
+    let stolen_in = |sample: &LatencySample| stolen.get(&sample.call).copied().unwrap_or_default();
+    // With hardly any other calls left, the figures are those of a busy machine, and that is warned of.
+    let is_held_up = |sample: &LatencySample| stolen_in(sample) > MIN_HOLD_UP_NS;
+    let can_choose = 10 * own.iter().filter(|sample| !is_held_up(sample)).count() >= own.len();
     for (block, samples) in (0..).zip(blocks(&own, BLOCKS)) {
         let mut histograms = Vec::new();
         for sample in samples {
-            let stolen_ns = stolen.get(&sample.call).copied().unwrap_or_default();
-            histograms.push(without_preempted(sample.histogram.clone(), stolen_ns));
+            let histogram = sample.histogram.clone();
+            histograms.push(match (subject.rate, &subject.cpus) {
+                (None, _) => without_preempted(histogram, stolen_in(sample)),
+                (Some(_), Some(_)) if can_choose && is_held_up(sample) => all_preempted(histogram),
+                // A single thread has left stolen time out of its schedule.
+                (Some(_), _) => histogram,
+            });
         }
         let sum = Histogram::sum(&histograms).map(|sum| Histogram {
             block,
@@ -88,6 +99,16 @@ fn without_preempted(mut histogram: Histogram, mut stolen_ns: f64) -> Histogram 
     histogram
 }
 
+/// In an open loop, a preemption delays an unknown number of the operations after it.
+fn all_preempted(histogram: Histogram) -> Histogram {
+    Histogram {
+        preempted_ns: Vec::from_iter(histogram.counts.last().map(|longest| longest.0)),
+        queued_behind: histogram.operations().saturating_sub(1),
+        counts: Vec::new(),
+        ..histogram
+    }
+}
+
 /// The histograms that count: those from a calm core, if there are any.
 pub(crate) fn counted<'a>(rows: &[&'a Row]) -> Vec<&'a Histogram> {
     let mut all = Vec::from_iter(rows.iter().flat_map(|row| &row.raw.histograms));
@@ -114,7 +135,7 @@ pub(crate) fn percentiles(rows: &[&Row]) -> Option<Latency> {
         max: all.counts.last()?.0.max(all.floor_ns),
         floor: all.floor_ns,
         operations,
-        preempted: all.preempted_ns.len() as u64,
+        preempted: (all.preempted_ns.len() as u64).saturating_add(all.queued_behind),
         preempted_max: all.preempted_ns.iter().copied().reduce(f64::max),
     })
 }
@@ -129,7 +150,9 @@ pub(super) fn doubts(rows: &[&Row]) -> Vec<Warning> {
     let is_coarse = |of: Latency| of.p50.is_some_and(|p50| p50 < 5.0 * of.floor);
     let doubts = [
         (
-            was_asked && rows.iter().all(|row| row.latency_ns().is_none()),
+            was_asked
+                && rows.iter().all(|row| row.latency_ns().is_none())
+                && rows[0].rate().is_none(),
             Kind::NoLatency,
             "its loop times no single operations; use iter, or call time_one in the loop",
         ),

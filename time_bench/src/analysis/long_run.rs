@@ -1,11 +1,10 @@
 //! What the stretches of rows show.
 
-use super::grouped;
 use super::stolen::leaves_out_stolen;
 use crate::model::{Record, Row};
 use crate::stats::calm::is_full;
+use crate::stats::median;
 use crate::stats::stretch::{Cost, Round, Stretch, common_operations};
-use crate::stats::{mean, median};
 
 /// A stretch under this many times the cost of its samples shows nothing that they do not.
 const ALIKE_RATIO: f64 = 1.5;
@@ -60,58 +59,13 @@ fn slowdown_of(row: &Row, cost: &Cost) -> f64 {
     }
 }
 
-/// The nanoseconds of one of a team's operations in a long run.
-pub(super) fn team_cost_of(workers: &[&Row]) -> Option<f64> {
-    let side = workers_of(workers);
-    let rounds = 0..side.iter().map(|(_, own)| own.len()).min()?;
-    mean(rounds.filter_map(|round| Some(together(&side, round, u64::MAX, true)?.ns)))
-}
-
-/// A row, and its stretches.
-type Worker<'a> = (&'a Row, Vec<Stretch<'a>>);
-
-fn workers_of<'a>(rows: &[&'a Row]) -> Vec<Worker<'a>> {
-    Vec::from_iter(rows.iter().map(|&row| (row, stretches_of(row))))
-}
-
-/// Each side is one row, or its workers' rows. With `as_one`, an operation is one of the whole
-/// team's, as in [`as_one`](super::concurrent::as_one).
-pub(super) fn rounds(old: &[&Row], new: &[&Row], as_one: bool) -> Vec<Round> {
-    let [old, new] = [old, new].map(workers_of);
-    let count = old.iter().chain(&new).map(|(_, own)| own.len()).min();
+/// Each stretch of `old` beside that of `new`.
+pub(super) fn rounds(old: &Row, new: &Row) -> Vec<Round> {
     let mut rounds = Vec::new();
-    for round in 0..count.unwrap_or(0) {
-        // Workers may each do another number of operations, so only a single thread's are matched.
-        let limits = match (&old[..], &new[..]) {
-            ([old], [new]) => common_operations([old, new].map(|own| own.1[round].operations())),
-            _ => [u64::MAX; 2],
-        };
-        let costs =
-            together(&old, round, limits[0], as_one).zip(together(&new, round, limits[1], as_one));
+    for (old, new) in stretches_of(old).into_iter().zip(stretches_of(new)) {
+        let limits = common_operations([old.operations(), new.operations()]);
+        let costs = old.cost(limits[0]).zip(new.cost(limits[1]));
         rounds.extend(costs.map(|both| Round::of(both.into())));
     }
     rounds
-}
-
-fn together(workers: &[Worker], round: usize, limit: u64, as_one: bool) -> Option<Cost> {
-    let (mut costs, mut longest_ns, mut fewest) = (Vec::new(), 0.0_f64, f64::MAX);
-    for role in grouped(workers, |&(row, _)| row.role()) {
-        let mut operations = 0.0;
-        for (_, stretches) in role {
-            let own = stretches[round].operations().min(limit);
-            let cost = stretches[round].cost(own)?;
-            longest_ns = longest_ns.max(cost.ns * own as f64);
-            operations += own as f64;
-            costs.push(cost);
-        }
-        fewest = fewest.min(operations);
-    }
-    Some(Cost {
-        ns: match as_one {
-            true => longest_ns / fewest,
-            false => mean(costs.iter().map(|cost| cost.ns))?,
-        },
-        noise: mean(costs.iter().map(|cost| cost.noise))?,
-        was_calm: costs.iter().all(|cost| cost.was_calm),
-    })
 }

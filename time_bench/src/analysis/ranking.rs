@@ -2,7 +2,7 @@
 
 use super::arms::compare_parts;
 use super::grouped;
-use crate::model::{Comparison, ConcurrentRun, Row, sort_by};
+use crate::model::{Comparison, ConcurrentRun, Estimate, Row, TailChange, Verdict, sort_by};
 
 /// Compares each arm of one run with the next better one, from the best on. `with_first` holds their
 /// comparisons with the first arm, which give the order. Two arms need no ranking.
@@ -20,7 +20,8 @@ pub(super) fn neighbours(
     for arm in &arms[1..] {
         let is_its = |c: &&Comparison| c.phase().is_none() && Some(c.candidate()) == arm[0].arm();
         // An arm without a figure has no place, and the others' places would mislead.
-        let Some(change) = with_first.iter().find(is_its).and_then(Comparison::change) else {
+        let Some((Some(change), _)) = with_first.iter().find(is_its).map(|c| standing(c, arm[0]))
+        else {
             return Vec::new();
         };
         order.push((change.median, arm));
@@ -29,6 +30,19 @@ pub(super) fn neighbours(
     let compare =
         |two: &[(f64, &Vec<&Row>)]| compare_parts(two[0].1, two[1].1, totals, arms.len() - 1);
     order.windows(2).map(compare).collect()
+}
+
+/// The change that a ranking goes by, in the run of `row`. All arms get through a fixed rate alike,
+/// so there it is that of p99, for the role where that is longest.
+pub(crate) fn standing(comparison: &Comparison, row: &Row) -> (Option<Estimate>, Verdict) {
+    if row.rate().is_none() {
+        return (comparison.change, comparison.verdict);
+    }
+    let longest = |tail: &&TailChange| tail.baseline_ns.max(tail.candidate_ns);
+    let tail = (comparison.p99.iter()).max_by(|a, b| longest(a).total_cmp(&longest(b)));
+    tail.map_or((None, Verdict::Unresolved), |tail| {
+        (tail.change, tail.verdict)
+    })
 }
 
 #[cfg(test)]

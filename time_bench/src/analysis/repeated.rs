@@ -56,8 +56,10 @@ pub(super) fn evidence(repeats: &[&Comparison], rows: usize) -> Option<Evidence>
         let mut typical =
             process_pairs::typical(&Vec::from_iter(each(|c| c.median)), false, alpha)?;
         let mut in_total = process_pairs::in_total(&means, alpha)?;
+        // After the first process, arms with long samples get only a few.
+        let is_enough = |c: &&Comparison| c.enough_data || c.of_arms && repeats[0].enough_data;
         for change in [&mut typical, &mut in_total] {
-            change.interval.confident &= repeats.iter().all(|c| c.enough_data);
+            change.interval.confident &= repeats.iter().all(is_enough);
         }
         return Some(Evidence::new(typical, in_total, in_total.centre, uneven));
     }

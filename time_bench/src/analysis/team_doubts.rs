@@ -16,6 +16,8 @@ pub(super) fn about_workers(rows: &[&Row], runs: &[ConcurrentRun]) -> Vec<Warnin
         return Vec::new();
     };
     let own = (runs.iter()).filter(|run| Key::of_run(run).run() == key && run.side() == side);
+    // At a fixed rate, a worker that is done has only nothing due.
+    let own = own.filter(|_| rows[0].rate().is_none());
     let mut warnings = Vec::from_iter(own.filter_map(about_overlap));
     if conditions.shares_cores {
         let message = "some workers are hardware threads of one core, so they share its units and \
@@ -84,7 +86,7 @@ pub(crate) fn either_sleeps(comparison: &Comparison, runs: &[ConcurrentRun]) -> 
         Some(run.sleeps_per_op? * run.ops_per_s?.mean / run.cpus.len() as f64)
     };
     let mut both = totals(comparison, runs).into_iter().flatten();
-    both.any(|run| run.cpus.len() > 1 && sleeps_per_s(run) > Some(MIN_SLEEPS_PER_S))
+    both.any(|run| run.workers() > 1 && sleeps_per_s(run) > Some(MIN_SLEEPS_PER_S))
 }
 
 /// How the arm that won starves a worker or a role, if it does.

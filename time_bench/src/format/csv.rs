@@ -13,13 +13,13 @@ use crate::model::{
 #[derive(Default)]
 struct Line(Vec<(String, String)>);
 
-/// The kinds of warning about each name and step.
-type Kinds<'a> = HashMap<(Option<&'a str>, u64), Vec<&'a str>>;
+/// The kinds of warning about each name, step and count of workers.
+type Kinds<'a> = HashMap<(Option<&'a str>, u64, Option<usize>), Vec<&'a str>>;
 
 pub(super) fn render(report: &Report) -> String {
     let mut kinds = Kinds::new();
     for warning in report.warnings() {
-        let about = (warning.name(), warning.step());
+        let about = (warning.name(), warning.step(), warning.workers());
         let known = kinds.entry(about).or_default();
         if !known.contains(&warning.kind()) {
             known.push(warning.kind());
@@ -42,6 +42,8 @@ fn results(report: &Report, kinds: &Kinds) -> String {
     let has_latency = own_rows(report).any(|row| row.latency_ns().is_some());
     let has_trials =
         own_rows(report).any(|row| row.untrained_ns_per_op().or(row.cold_ns_per_op()).is_some());
+    let has_load =
+        own_rows(report).any(|row| row.subject.is_paced() || row.subject.thread.is_some());
     let (runs, has_amounts) = (runs_by_place(report), has_amounts(report));
     let mut changes = HashMap::new();
     for comparison in report.comparisons() {
@@ -68,7 +70,7 @@ fn results(report: &Report, kinds: &Kinds) -> String {
         // Concurrent arms have one comparison for all their roles.
         let change = (changes.get(&key)).or(changes.get(&Key { role: None, ..key }));
         line.change(change.copied());
-        line.warnings(kinds, row.name(), row.step());
+        line.warnings(kinds, key);
         if has_counts {
             line.estimate("instructions_per_op", row.instructions_per_op());
             line.text(
@@ -106,6 +108,11 @@ fn results(report: &Report, kinds: &Kinds) -> String {
             line.estimate("cold_ns_per_op", row.cold_ns_per_op());
             line.untrained(change.copied());
         }
+        if has_load {
+            line.number("thread", row.subject.thread);
+            line.number("rate", row.rate());
+            line.number("think_ns", row.subject.think_ns);
+        }
         line
     };
     table(line(&Row::default()), own_rows(report).map(line))
@@ -124,7 +131,7 @@ fn comparisons(report: &Report, kinds: &Kinds) -> String {
         line.cost("new", comparison.candidate_cost());
         line.change(Some(comparison));
         line.number("clock_sensitivity", comparison.clock_sensitivity());
-        line.warnings(kinds, comparison.name(), comparison.step());
+        line.warnings(kinds, key);
         line.counts("old", comparison.baseline_cost());
         line.counts("new", comparison.candidate_cost());
         if has_amounts {
@@ -287,8 +294,14 @@ impl Line {
         self.number("by_mean", comparison.map(Comparison::by_mean));
     }
 
-    fn warnings(&mut self, kinds: &Kinds, name: &str, step: u64) {
-        let about = [(None, 0), (Some(name), 0), (Some(name), step)];
+    fn warnings(&mut self, kinds: &Kinds, key: Key) {
+        let (name, step) = (Some(key.name), key.step);
+        let about = [
+            (None, 0, None),
+            (name, 0, None),
+            (name, step, None),
+            (name, step, key.workers),
+        ];
         let all = about.iter().filter_map(|about| kinds.get(about)).flatten();
         let all = ascending(all.copied());
         self.text("warnings", Some(&all.join(" ")));

@@ -99,6 +99,7 @@ fn parts(row: &Row) -> String {
             number(key.workers.filter(|_| key.pair.is_none())),
         ),
         ("cpu", number(key.cpu)),
+        ("thread", number(key.thread)),
         ("partner", number(key.partner())),
         ("role", key.role.map(word)),
         ("phase", key.phase.map(word)),

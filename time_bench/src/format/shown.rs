@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::{ConcurrentRun, CpuSet, Report, Row};
+use crate::model::{ConcurrentRun, CpuSet, Key, Report, Row};
 
 /// The rows of a run. A comparison of two runs has none: it shows its comparisons instead.
 pub(super) fn own_rows(report: &Report) -> impl Iterator<Item = &Row> {
@@ -19,10 +19,14 @@ pub(super) fn own_runs(report: &Report) -> impl Iterator<Item = &ConcurrentRun> 
 }
 
 /// What the rows of one run of one arm share, with each other and with its totals.
-pub(super) type Place<'a> = (&'a str, u64, Option<&'a CpuSet>, Option<&'a str>);
+pub(super) type Place<'a> = (Key<'a>, Option<&'a CpuSet>);
 
 pub(super) fn place(row: &Row) -> Place<'_> {
-    (row.name(), row.step(), row.cpus(), row.arm())
+    let run = Key {
+        arm: row.arm(),
+        ..Key::of_row(row).run()
+    };
+    (run, row.cpus())
 }
 
 pub(super) fn runs_by_place(report: &Report) -> HashMap<Place<'_>, &ConcurrentRun> {
@@ -31,5 +35,5 @@ pub(super) fn runs_by_place(report: &Report) -> HashMap<Place<'_>, &ConcurrentRu
 }
 
 fn place_of_run(run: &ConcurrentRun) -> Place<'_> {
-    (run.name(), run.step(), Some(run.cpus()), run.arm())
+    (Key::of_run(run), Some(run.cpus()))
 }

@@ -1,6 +1,7 @@
 //! Where the workers of a concurrent run meet, and learn that one of them has failed.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -27,12 +28,12 @@ pub(crate) struct Barrier {
     pub workers: usize,
     clock: Clock,
     lead_ticks: u64,
-    crowded: bool,
+    pub crowded: bool,
     patience_ticks: u64,
     meetings: Meetings,
-    /// The agreed start of the last span that some worker has finished. It is written once a span,
-    /// so a look at it is a hit in the first-level cache.
-    ended: CachePadded<AtomicU64>,
+    /// The agreed start of the last span that some worker has finished, and when it did. It is written
+    /// once a span, so a look at it is a hit in the first-level cache.
+    ended: CachePadded<[AtomicU64; 2]>,
     failure: Mutex<Option<Error>>,
 }
 
@@ -121,12 +122,14 @@ impl Barrier {
 
     /// Says that a worker has finished the span that began at `agreed`.
     pub fn end(&self, agreed: u64) {
-        self.ended.store(agreed, Relaxed);
+        self.ended[1].store(self.clock.before(), Relaxed);
+        self.ended[0].store(agreed, Release);
     }
 
+    /// When one did, if one has.
     #[inline(always)]
-    pub fn has_ended(&self, agreed: u64) -> bool {
-        self.ended.load(Relaxed) == agreed
+    pub fn ended_at(&self, agreed: u64) -> Option<u64> {
+        (self.ended[0].load(Acquire) == agreed).then(|| self.ended[1].load(Relaxed))
     }
 
     /// Cancels the run. The first error is kept, since later ones follow from it.

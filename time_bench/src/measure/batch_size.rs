@@ -23,11 +23,13 @@ pub(super) struct BatchSize {
 }
 
 impl BatchSize {
-    /// Workers pause together, so they cannot each find a size of their own.
-    pub fn new(is_worker: bool) -> Self {
+    /// Workers pause together, so they cannot each find a size of their own. Those that share CPUs
+    /// take one batch a call, or they would never run for a whole time slice.
+    pub fn new(is_worker: bool, is_crowded: bool) -> Self {
+        let limit = if is_crowded { u64::MAX } else { MAX_BATCH };
         Self {
-            size: if is_worker { MAX_BATCH } else { 1 },
-            limit: MAX_BATCH,
+            size: if is_worker { limit } else { 1 },
+            limit,
             refills: Refills::default(),
         }
     }
@@ -53,7 +55,7 @@ mod tests {
 
     /// The size after some calls of `loops`, with a timer that costs 20 ns.
     fn settled(loops: u64, make_ns: f64, operation_ns: f64) -> u64 {
-        let mut batch = BatchSize::new(false);
+        let mut batch = BatchSize::new(false, false);
         for _ in 0..20 {
             let mut left = loops;
             while left > 0 {
@@ -79,7 +81,7 @@ mod tests {
 
     #[test]
     fn a_short_last_batch_and_an_interruption_change_nothing() {
-        let mut batch = BatchSize::new(false);
+        let mut batch = BatchSize::new(false, false);
         batch.size = 64;
         batch.learn(3, 60.0, 60.0, 20.0);
         batch.learn(64, 4e6, 4e6, 20.0);

@@ -56,9 +56,8 @@ impl<I, R> Batches<I, R> {
         recorder: &mut Recorder,
         make_input: &mut impl FnMut() -> I,
     ) -> Option<Range<usize>> {
-        if self.waiting > 0 {
-            recorder.pause_if_uncontended(self.waiting as u64);
-        } else if !self.refill(recorder, make_input) {
+        recorder.pause_if_uncontended(self.waiting as u64);
+        if self.waiting == 0 && !self.refill(recorder, make_input) {
             return None;
         }
         let end = self.waiting;

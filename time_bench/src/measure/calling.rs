@@ -11,6 +11,7 @@ use super::inspect::Watcher;
 use super::iter;
 use super::laps::Laps;
 use super::meter::Meter;
+use super::pacing::Pacing;
 use super::readings::{Frame, Part, Readings};
 use super::recorder::{Recorder, State};
 use crate::model::{Conditions, Error, LoopResult};
@@ -37,15 +38,17 @@ impl Recorder {
         instruments: &Instruments,
         seat: Option<(Arc<Barrier>, usize)>,
     ) -> Result<Self, Error> {
-        let meter = Meter::new(&instruments.events, seat.is_none())
+        let mut meter = Meter::new(&instruments.events, seat.is_none())
             .map_err(|error| Error::usage(format!("cannot open the counters: {error}")))?;
         let (barrier, worker) = seat.unzip();
+        meter.is_crowded = barrier.as_ref().is_some_and(|barrier| barrier.crowded);
+        let batch = BatchSize::new(barrier.is_some(), meter.is_crowded);
         let mut recorder = Self {
             opened_at: 0,
             meter,
             state: State::Paused,
             loops: 0,
-            batch: BatchSize::new(barrier.is_some()),
+            batch,
             step: instruments.step,
             barrier,
             worker: worker.unwrap_or_default(),
@@ -57,6 +60,7 @@ impl Recorder {
             current: 0,
             frame: Frame::default(),
             laps: Laps::default(),
+            pacing: Pacing::default(),
             watcher: None,
             prelude: None,
             forgotten: 0.0,
@@ -126,7 +130,8 @@ impl Recorder {
         (self.loops, self.state, self.current) = (loops, State::Ready, 0);
         (self.parts, self.frame) = (vec![Part::default()], Frame::default());
         self.laps.are_wanted = false;
-        if wants_latency {
+        self.frame.inbox.opened_at = self.meter.clock.before();
+        if wants_latency || self.pacing.pacer.is_some() {
             self.prepare_laps();
         }
         let outcome = catch_unwind(AssertUnwindSafe(|| function(self)));

@@ -1,12 +1,14 @@
 //! The samples of one thread, gathered into a series for the whole and one for each phase.
 
+use super::pacer::Pacer;
 use super::readings::Readings;
 use super::recorder::Recorder;
 use super::sampler::{Call, Purpose, Timing};
 use crate::model::{
     Conditions, Error, LatencySample, LoopResult, Piece, Raw, Record, Series, SortedMap,
 };
-use crate::stats::stretch::PIECE_NS;
+use crate::stats::clock_pace::MIN_STOLEN_NS;
+use crate::stats::stretch::{PIECE_NS, SHORT_PIECE_NS};
 use crate::sys::affinity::any_thread_is_confined;
 
 #[derive(Debug)]
@@ -17,10 +19,15 @@ pub(super) struct Collector {
     samples: u32,
     amounts_vary: bool,
     awaits: bool,
+    /// In a stretch.
+    was_preempted: bool,
     samples_by_cpu: SortedMap<usize, usize>,
     windows: Vec<Vec<(u64, u64)>>,
     latencies: Vec<LatencySample>,
     latency_calls: u32,
+    pub pacer: Option<Pacer>,
+    /// What other tasks took of the last call, waits included.
+    pub absent_ns: f64,
 }
 
 /// The series of one worker or arm, and the conditions that they were measured under.
@@ -36,15 +43,18 @@ pub(crate) struct Harvest {
 impl Collector {
     pub fn new(template: Series) -> Self {
         Self {
+            pacer: Pacer::of(&template.subject),
             template,
             series: Vec::new(),
             samples: 0,
             amounts_vary: false,
             awaits: false,
+            was_preempted: false,
             samples_by_cpu: SortedMap::new(),
             windows: Vec::new(),
             latencies: Vec::new(),
             latency_calls: 0,
+            absent_ns: 0.0,
         }
     }
 
@@ -55,19 +65,45 @@ impl Collector {
         recorder: &mut Recorder,
         function: &mut dyn FnMut(&mut Recorder) -> LoopResult,
     ) -> Result<Timing, Error> {
-        let readings =
-            recorder.call_with(call.loops, call.purpose == Purpose::Latency, function)?;
+        let is_kept = !matches!(call.purpose, Purpose::FirstRound | Purpose::WarmUp);
+        let scheduled_ns =
+            |pacer: &Option<Pacer>| pacer.as_ref().map_or(0.0, |own| own.scheduled_ns);
+        let before_ns = scheduled_ns(&self.pacer);
+        recorder.pacing.pacer = self.pacer.take();
+        if let Some(pacer) = &mut recorder.pacing.pacer {
+            pacer.begin_call(is_kept);
+        }
+        let readings = recorder.call_with(call.loops, call.purpose == Purpose::Latency, function);
+        self.pacer = recorder.pacing.pacer.take();
+        let mut readings = readings?;
+
         let whole = &readings.entries[0].record;
-        let timing = Timing {
+        let mut timing = Timing {
             timed_ns: whole.ns,
             stolen_ns: whole.stolen_ns(),
-            core_width: whole.core_width.filter(|_| !whole.has_helpers()),
+            core_width: whole
+                .core_width
+                .filter(|_| !whole.has_helpers() && self.pacer.is_none()),
             page_faults: whole.page_faults,
             ..Timing::default()
         };
+        // The scheduler plans by how long a call lasts with no backlog to work off.
+        let (waits_ns, is_open_loop) = (
+            scheduled_ns(&self.pacer) - before_ns,
+            self.template.subject.rate.is_some(),
+        );
+        if is_open_loop && waits_ns > whole.ns {
+            (timing.timed_ns, timing.stolen_ns) = (waits_ns, 0.0);
+        } else if !is_open_loop {
+            timing.timed_ns += waits_ns;
+        }
+        self.absent_ns = whole.stolen_ns() + whole.idle_off_cpu_ns as f64;
+
+        if call.purpose == Purpose::Latency || is_open_loop && is_kept {
+            self.push_latencies(&mut readings);
+        }
         match call.purpose {
-            Purpose::WarmUp => {}
-            Purpose::Latency => self.push_latencies(readings),
+            Purpose::WarmUp | Purpose::Latency => {}
             Purpose::Stretch(number) => self.push_piece(number as usize, readings),
             Purpose::FirstRound | Purpose::Measure => self.push(call, readings),
         }
@@ -103,22 +139,28 @@ impl Collector {
             let stretches = &mut self.series[index].raw.stretches;
             stretches.resize_with(stretches.len().max(number + 1), Vec::new);
             let piece = Piece::of(&entry.record);
+            self.was_preempted |= piece.stolen_ns > MIN_STOLEN_NS;
+            let least_ns = if self.was_preempted {
+                SHORT_PIECE_NS
+            } else {
+                PIECE_NS
+            } / 2.0;
             match stretches[number].last_mut() {
                 // A fixed loop count may make calls very short.
-                Some(last) if last.ns < PIECE_NS / 2.0 => last.add(&piece),
+                Some(last) if last.ns + last.idle_ns < least_ns => last.add(&piece),
                 _ => stretches[number].push(piece),
             }
         }
     }
 
-    fn push_latencies(&mut self, taken: Readings) {
-        for entry in taken.entries {
+    fn push_latencies(&mut self, taken: &mut Readings) {
+        for entry in &mut taken.entries {
             self.latencies.push(LatencySample {
                 call: self.latency_calls,
-                phase: entry.phase,
+                phase: entry.phase.clone(),
                 core_width: entry.record.core_width,
                 stolen_ns: entry.record.stolen_ns(),
-                histogram: entry.latencies,
+                histogram: std::mem::take(&mut entry.latencies),
             });
         }
         self.latency_calls += 1;
@@ -180,12 +222,18 @@ impl Collector {
             .iter()
             .flat_map(|series| &series.raw.records)
             .any(Record::has_helpers);
-        let conditions = Conditions {
+        let mut conditions = Conditions {
+            overloaded_rate: self.pacer.as_ref().and_then(Pacer::overloaded_rate),
             times_singly: !self.latencies.is_empty(),
             amounts_vary: self.amounts_vary,
-            confines_threads: has_helpers && any_thread_is_confined(),
+            confines_threads: has_helpers && recorder.barrier.is_none() && any_thread_is_confined(),
             ..recorder.conditions()
         };
+        if self.pacer.is_some() {
+            conditions.opened_events.clear();
+            // Each operation is timed on its own, which is less exact than a loop of them.
+            conditions.floor_ns = conditions.floor_ns.max(recorder.laps.floor_ns / 4.0);
+        }
         Harvest {
             series: self.series,
             conditions,

@@ -46,29 +46,31 @@ impl Recorder {
     /// Whether a loop that has `done` so many operations is to do more.
     #[inline(always)]
     pub(super) fn goes_on(&mut self, done: u64) -> bool {
-        if done == self.loops || self.cancelled() {
-            return false;
-        }
         self.pause_if_uncontended(self.loops - done);
-        true
+        done < self.loops && !self.cancelled()
     }
 
     /// Leaves the `remaining` operations untimed, if another worker is done.
     #[inline(always)]
     pub(super) fn pause_if_uncontended(&mut self, remaining: u64) {
         if let (Some(since), Some(barrier)) = (self.frame.contention.since, &self.barrier)
-            && barrier.has_ended(since)
+            && let Some(ended_at) = barrier.ended_at(since)
         {
             self.frame.contention.since = None;
+            // One that shares its CPU may learn of it only some time slices later.
+            self.meter.cut_at =
+                Some(ended_at).filter(|_| barrier.crowded && self.pacing.pacer.is_none());
             self.pause();
             self.frame.contention.is_over = true;
             self.frame.contention.untimed_ops += remaining;
         }
     }
 
-    /// All workers begin a span at `agreed`. One that is inspected must be seen whole.
+    /// All workers begin a span at `agreed`. One that is inspected must be seen whole, and at a fixed
+    /// rate only a worker with a backlog is left over, whose latencies matter most.
     pub(super) fn begin_contention(&mut self, agreed: Option<u64>) {
-        self.frame.contention.since = agreed.filter(|_| self.watcher.is_none());
+        self.frame.contention.since =
+            agreed.filter(|_| self.watcher.is_none() && !self.is_open_loop());
         self.frame.contention.is_over = false;
     }
 

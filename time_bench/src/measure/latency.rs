@@ -9,15 +9,16 @@ use crate::stats::{mean, sorted};
 const EMPTY_LAPS: usize = 256;
 
 impl Recorder {
-    /// Whether this call is one of those that [`Bench::latency`](crate::Bench::latency) adds.
-    /// Their total time is in no figure.
+    /// Whether this call is one of those that [`Bench::latency`](crate::Bench::latency) adds,
+    /// whose total time is in no figure. Under a rate or a think time, every call is.
     #[inline]
     pub fn wants_latency(&self) -> bool {
         self.laps.are_wanted
     }
 
     /// Runs one operation of a hand-written loop, and times it if the call
-    /// [wants latencies](Self::wants_latency). Other calls pay for a predictable branch.
+    /// [wants latencies](Self::wants_latency). Other calls pay for a predictable branch. Under a
+    /// [`rate`](crate::Bench::rate) or a [`think_time`](crate::Bench::think_time), it first waits its turn.
     ///
     /// ```
     /// let mut queue = Vec::new();
@@ -54,6 +55,9 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn begin_lap(&mut self) {
         if self.laps.are_wanted {
+            if self.is_paced() {
+                self.await_turn();
+            }
             self.laps.opened_at = self.meter.clock.before();
         }
     }
@@ -72,7 +76,11 @@ impl Recorder {
         if self.frame.contention.is_over {
             return;
         }
-        let ns = now.saturating_sub(self.laps.opened_at) as f64 * self.meter.clock.ns_per_tick;
+        let mut ns = now.saturating_sub(self.laps.opened_at) as f64 * self.meter.clock.ns_per_tick;
+        if self.is_paced() {
+            ns += self.begin_operation(self.laps.opened_at);
+            ns -= self.end_operation(now);
+        }
         (self.parts[self.current].laps).push(ns - self.laps.empty_ns);
     }
 

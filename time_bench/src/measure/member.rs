@@ -10,6 +10,7 @@ use crossbeam_utils::atomic::AtomicCell;
 use super::barrier::Barrier;
 use super::collector::{Collector, Harvest};
 use super::meetings::Point;
+use super::pacer::Pacer;
 use super::recorder::Recorder;
 use super::sampler::{Call, Sampler, Timing, Turn};
 use crate::model::{Error, LoopResult, Series};
@@ -24,6 +25,12 @@ pub(super) struct Link {
     /// The slowest worker's timed part: of the last call, and of any so far.
     slowest_ns: AtomicU64,
     longest_ns: AtomicU64,
+    /// The operations of the last call that were left untimed.
+    untimed_ops: AtomicU64,
+    /// In the last call of an open loop: the longest that a receiver's last message stood in a queue,
+    /// and the most that other tasks took from a worker.
+    queued_ticks: AtomicU64,
+    absent_ns: AtomicU64,
     /// The others sleep on this for as long as the leader holds it.
     resting: RwLock<()>,
 }
@@ -44,6 +51,9 @@ impl Link {
             order: AtomicCell::new(Order::End),
             slowest_ns: AtomicU64::new(0),
             longest_ns: AtomicU64::new(0),
+            untimed_ops: AtomicU64::new(0),
+            queued_ticks: AtomicU64::new(0),
+            absent_ns: AtomicU64::new(0),
             resting: RwLock::default(),
         }
     }
@@ -151,6 +161,32 @@ impl<'a> Member<'a> {
         });
         self.last = called.map_err(|error| error.in_arm(name.as_deref()))?;
         (self.link.slowest_ns).fetch_max(self.last.timed_ns as u64, Relaxed);
+        (self.link.untimed_ops).fetch_add(self.recorder.frame.contention.untimed_ops, Relaxed);
+        match self.arms[arm]
+            .collector
+            .pacer
+            .as_ref()
+            .is_some_and(Pacer::is_open_loop)
+        {
+            true => self.settle_backlog(arm),
+            false => Ok(()),
+        }
+    }
+
+    /// Receivers empty their queues before a call ends. So that this hides no overload, the senders'
+    /// next operations fall due meanwhile. A worker that lost its CPU may have held up any other.
+    fn settle_backlog(&mut self, arm: usize) -> Result<(), Error> {
+        let (link, collector) = (self.link, &mut self.arms[arm].collector);
+        link.queued_ticks
+            .fetch_max(self.recorder.frame.inbox.queued_ticks(), Relaxed);
+        link.absent_ns
+            .fetch_max(collector.absent_ns as u64, Relaxed);
+        link.meet()?;
+        let ticks = link.queued_ticks.load(Relaxed);
+        if let Some(pacer) = &mut collector.pacer {
+            pacer.fall_behind(ticks as f64 * self.recorder.meter.clock.ns_per_tick);
+            pacer.excuse_backlog(link.absent_ns.load(Relaxed) as f64);
+        }
         Ok(())
     }
 }
@@ -166,9 +202,13 @@ impl Sampler for WholeTeam<'_, '_, '_> {
         let (mut leader, arm) = (self.leader.borrow_mut(), self.arm);
         turn.run(&mut |call| {
             leader.lead(Order::Call { arm, call })?;
+            leader.link.queued_ticks.store(0, Relaxed);
+            leader.link.absent_ns.store(0, Relaxed);
             let timed_ns = leader.link.slowest_ns.swap(0, Relaxed);
             leader.link.longest_ns.fetch_max(timed_ns, Relaxed);
+            let all_ops = call.loops as f64 * leader.link.barrier.workers as f64;
             Ok(Timing {
+                untimed_share: leader.link.untimed_ops.swap(0, Relaxed) as f64 / all_ops,
                 timed_ns: timed_ns as f64,
                 core_width: None,
                 ..leader.last

@@ -15,6 +15,14 @@ use crate::sys::usage::{COUNTS_SWITCHES, Usage};
 /// The two CPU clocks are read one after the other, and part by this much for that alone.
 const MIN_OTHER_THREADS_NS: u64 = 2000;
 
+/// The part of a span that a paced loop spent between its operations.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Idle {
+    pub ns: f64,
+    /// Of that, what interruptions took.
+    pub lost_ns: f64,
+}
+
 /// The totals of some timed spans.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Totals {
@@ -28,6 +36,7 @@ pub(super) struct Totals {
     /// How often the other build had the CPU in the middle of a span.
     slices: u64,
     ticks: u64,
+    idle: Idle,
     wall_ns: u64,
     usage: Usage,
     pub heap: Heap,
@@ -45,6 +54,8 @@ impl Totals {
         self.waited_ticks += other.waited_ticks;
         self.slices += other.slices;
         self.ticks += other.ticks;
+        self.idle.ns += other.idle.ns;
+        self.idle.lost_ns += other.idle.lost_ns;
         self.wall_ns += other.wall_ns;
         self.usage = self.usage.plus(other.usage);
         self.heap.add(other.heap);
@@ -67,7 +78,13 @@ pub(super) struct Meter {
     counts_heap: bool,
     /// Whether the thread is no worker of a team.
     is_alone: bool,
-    opened_usage: Usage,
+    /// Whether it shares its CPU with other workers.
+    pub is_crowded: bool,
+    /// When the open span counts from, if that was before the thread had the CPU.
+    pub backdated: Option<u64>,
+    /// The same for its end.
+    pub cut_at: Option<u64>,
+    pub opened_usage: Usage,
     opened_wall: Instant,
     opened_counts: Vec<Count>,
     span: Totals,
@@ -89,6 +106,9 @@ impl Meter {
             clock: Clock::get(),
             counts_heap: Heap::is_counted(),
             is_alone,
+            is_crowded: false,
+            backdated: None,
+            cut_at: None,
             opened_usage: Usage::default(),
             opened_wall: Instant::now(),
             opened_counts: counts.clone(),
@@ -144,13 +164,28 @@ impl Meter {
     }
 
     /// Ends the span that ran between two readings of the counter, and adds it to `totals`.
-    pub fn close(&mut self, from: u64, to: u64, totals: &mut Totals) -> io::Result<()> {
+    pub fn close(&mut self, from: u64, to: u64, idle: Idle, totals: &mut Totals) -> io::Result<()> {
         let gaps = slices::close();
         let (heap, span) = (Heap::now(), &mut self.span);
         span.wall_ns = self.opened_wall.elapsed().as_nanos() as u64;
         self.counters.read(&mut span.counts)?;
         let usage = Usage::now(self.is_alone);
 
+        let late_ticks = self
+            .backdated
+            .map_or(0, |agreed| from.saturating_sub(agreed));
+        let (from, late_ns) = (
+            from - late_ticks,
+            late_ticks as f64 * self.clock.ns_per_tick,
+        );
+        let over_ticks = self.cut_at.take().map_or(0, |end| to.saturating_sub(end));
+        let (to, over_ns) = (to - over_ticks, over_ticks as f64 * self.clock.ns_per_tick);
+        span.wall_ns = (span.wall_ns + late_ns as u64).saturating_sub(over_ns as u64);
+        span.idle = idle;
+        if idle.ns > 0.0 {
+            // The idle time holds the timer's own cost, which comes off each span anyway.
+            span.idle.ns += late_ns - self.empty_ticks * self.clock.ns_per_tick;
+        }
         span.window = Some((from, to));
         span.slices = gaps.count;
         span.ticks = to.saturating_sub(from).saturating_sub(gaps.ticks);
@@ -189,18 +224,24 @@ impl Meter {
     /// The parts of a record that these clocks know.
     pub fn record(&self, totals: &Totals) -> Record {
         let spans = totals.spans as f64;
-        let ticks = (totals.ticks as f64 - spans * self.empty_ticks).max(0.0);
+        let idle_ticks = totals.idle.ns / self.clock.ns_per_tick;
+        let ticks = (totals.ticks as f64 - spans * self.empty_ticks - idle_ticks).max(0.0);
+        let off_cpu_ns = match (self.cpu_clock_is_fine, totals.usage.sleeps) {
+            (true, _) => totals.wall_ns.saturating_sub(totals.usage.cpu_ns),
+            (false, 0) => 0,
+            (false, _) => totals.wall_ns,
+        };
+        let idle_off_cpu_ns = off_cpu_ns.min(totals.idle.lost_ns as u64);
         let mut record = Record {
             ns: rounded(ticks * self.clock.ns_per_tick, 1e2),
             ticks: self.clock.is_counter.then(|| rounded(ticks, 1e2)),
             wall_ns: Some(totals.wall_ns),
             pauses: totals.spans.saturating_sub(1),
-            off_cpu_ns: match (self.cpu_clock_is_fine, totals.usage.sleeps) {
-                (true, _) => totals.wall_ns.saturating_sub(totals.usage.cpu_ns),
-                (false, 0) => 0,
-                (false, _) => totals.wall_ns,
-            },
+            idle_ns: rounded(totals.idle.ns.max(0.0), 1e2),
+            idle_off_cpu_ns,
+            off_cpu_ns: off_cpu_ns - idle_off_cpu_ns,
             other_threads_ns: match totals.usage.other_threads_ns() {
+                _ if self.is_crowded => off_cpu_ns,
                 ns if ns > MIN_OTHER_THREADS_NS * (totals.spans + totals.slices) => ns,
                 _ => 0,
             },
@@ -211,7 +252,13 @@ impl Meter {
             slices: totals.slices,
             ..Record::default()
         };
-        let events = self.counters.names.iter().zip(&self.empty_counts);
+        // Events cannot tell a paced loop's operations from its waits.
+        let events = self
+            .counters
+            .names
+            .iter()
+            .zip(&self.empty_counts)
+            .filter(|_| totals.idle.ns == 0.0);
         for (event, ((name, zero), count)) in events.zip(&totals.counts).enumerate() {
             if let (Some(zero), Some((total, share))) = (zero, scaled(count)) {
                 let waiting = totals.waited_ticks as f64 * self.waiting_counts[event];

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::contention::Contention;
 use super::laps::{LapLog, Laps};
 use super::meter::{Meter, Totals, rounded};
+use super::stamp::Inbox;
 use crate::model::{Histogram, Named, Record};
 use crate::sys::allocator::Heap;
 
@@ -34,6 +35,7 @@ pub(super) struct Frame {
     /// Whether it makes its inputs in batches. Once it has started, whether all workers do.
     pub batches: bool,
     pub contention: Contention,
+    pub inbox: Inbox,
     /// Whether its operations are futures, for which the thread may sleep.
     pub awaits: bool,
 }

@@ -10,6 +10,7 @@ use super::inspect::Watcher;
 use super::laps::Laps;
 use super::meetings::{Agreement, Point};
 use super::meter::Meter;
+use super::pacing::Pacing;
 use super::readings::{Frame, Part};
 use crate::model::LoopResult;
 use crate::sys::affinity::current_cpu;
@@ -79,6 +80,7 @@ pub struct Recorder {
     pub(super) current: usize,
     pub(super) frame: Frame,
     pub(super) laps: Laps,
+    pub(super) pacing: Pacing,
     /// Only in a pass that counts instructions or profiles.
     pub(super) watcher: Option<Box<Watcher>>,
     pub(super) prelude: Option<Prelude>,
@@ -397,6 +399,11 @@ impl Recorder {
         let wait = || appointment.map_or(0, |(barrier, agreed)| barrier.wait_until(agreed));
         let opened = self.meter.open(wait);
         self.check_counters(opened);
+        // Most workers get their CPU only later, and that wait is part of their time.
+        self.meter.backdated = agreed.filter(|_| self.meter.is_crowded);
+        if self.pacing.pacer.is_some() {
+            self.resume_pacing(agreed.is_some());
+        }
         if let Some(watcher) = &mut self.watcher {
             watcher.open(self.parts[self.current].phase.as_deref());
         }
@@ -406,7 +413,9 @@ impl Recorder {
         if let Some(watcher) = &mut self.watcher {
             watcher.close();
         }
-        let closed = (self.meter).close(self.opened_at, now, &mut self.parts[self.current].totals);
+        let idle = self.suspend_pacing(now);
+        let totals = &mut self.parts[self.current].totals;
+        let closed = self.meter.close(self.opened_at, now, idle, totals);
         self.check_counters(closed);
     }
 

@@ -64,6 +64,9 @@ encoded! {
         pub timed_ns: f64,
         /// Of that, what other tasks took.
         pub stolen_ns: f64,
+        /// Of the workers' operations, the share that was left when the first was done.
+        #[encoded(sparse)]
+        pub untimed_share: f64,
         /// What the probes beside that call read, unless our own threads were at work.
         pub core_width: Option<f64>,
         pub page_faults: u64,

@@ -19,6 +19,8 @@ use crate::sys::{affinity, panics};
 
 /// As much as a main thread has, so that a loop function that runs alone also runs here.
 const STACK_BYTES: usize = 8 << 20;
+/// As many as a meeting can count.
+const MAX_WORKERS: usize = u16::MAX as usize;
 /// After a failure the other workers have this long to end, beyond two of their longest calls.
 const GRACE: Duration = Duration::from_secs(3);
 /// Nothing tells how long a set-up should take.
@@ -82,6 +84,11 @@ impl Team<'_> {
         instruments: Instruments,
         templates: Vec<Series>,
     ) -> Result<Self, Error> {
+        if cpus.len() > MAX_WORKERS {
+            return Err(Error::usage(format!(
+                "there may be {MAX_WORKERS} workers at most"
+            )));
+        }
         let crowded = cpus.len() > ascending(cpus.iter().copied()).len();
         Ok(Self {
             link: Link::new(cpus.len(), crowded, instruments.events.len()),
@@ -205,6 +212,10 @@ impl Team<'_> {
         let arm = |template: &Series| {
             let mut own = template.clone();
             (own.subject.cpu, own.subject.role) = (Some(worker.cpu), worker.role.clone());
+            own.subject.thread = own
+                .subject
+                .threads_per_cpu
+                .map(|count| worker.index % count);
             Arm::new(own)
         };
         let arms = self.templates.iter().map(arm).collect();

@@ -28,7 +28,7 @@ impl<'a> ThisThread<'a> {
     ) -> Self {
         Self {
             recorder,
-            batch: BatchSize::new(false),
+            batch: BatchSize::new(false, false),
             function,
             arm: template.subject.arm.clone(),
             collector: Collector::new(template),

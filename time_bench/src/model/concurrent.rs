@@ -15,6 +15,8 @@ encoded! {
         pub(crate) cpus: CpuSet,
         #[encoded(default)]
         pub(crate) pairwise: bool,
+        #[encoded(sparse)]
+        pub(crate) threads_per_cpu: Option<usize>,
         pub(crate) ops_per_s: Option<Estimate>,
         pub(crate) gb_per_s: Option<Estimate>,
         pub(crate) start_skew_ns: Option<Estimate>,
@@ -42,7 +44,8 @@ impl ConcurrentRun {
         ops_per_s: Option<Estimate>;
         /// All workers' 10⁹ bytes a second, over the same time.
         gb_per_s: Option<Estimate>;
-        /// Nanoseconds from the first worker's start to the last one's. `None` for one worker.
+        /// Nanoseconds from the first worker's start to the last one's. `None` for one worker, and
+        /// where workers share CPUs.
         start_skew_ns: Option<Estimate>;
         /// Of the time in which any worker was timed, the share in which all were.
         overlap: Option<Estimate>;
@@ -51,17 +54,24 @@ impl ConcurrentRun {
         fairness: Option<Estimate>;
         /// How often a worker blocked, for each operation. `None` if none did.
         sleeps_per_op: Option<f64>;
-        /// Throughput over that of one worker, in a [scaling sweep](crate::Bench::run_scaling) of one role.
+        /// Throughput over that of one CPU, in a [scaling sweep](crate::Bench::run_scaling) of one role.
         speedup: Option<f64>;
-        /// The speed-up over the number of workers: 1 is perfect scaling.
+        /// The speed-up over the number of CPUs: 1 is perfect scaling.
         efficiency: Option<f64>;
         /// A summary for each role and phase. Costs are never averaged across roles.
         roles: &[RoleSummary] = as_slice;
     }
 
-    /// The CPUs, one worker on each.
+    /// The CPUs that its workers ran on.
     pub fn cpus(&self) -> &CpuSet {
         &self.cpus
+    }
+
+    /// How many workers there were: one for each CPU, or [several](crate::Bench::threads_per_cpu).
+    pub fn workers(&self) -> usize {
+        self.cpus
+            .len()
+            .saturating_mul(self.threads_per_cpu.unwrap_or(1))
     }
 
     /// Whether it is part of a matrix made by [`run_pairs_with`](crate::Bench::run_pairs_with).

@@ -30,6 +30,9 @@ encoded! {
         pub shares_cores: bool,
         /// Whether single operations were to be timed.
         pub times_singly: bool,
+        /// The operations a second that got done, where that fell short of the rate.
+        #[encoded(sparse)]
+        pub overloaded_rate: Option<f64>,
     }
 }
 

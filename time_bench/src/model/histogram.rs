@@ -24,6 +24,9 @@ encoded! {
         pub counts: Vec<(f64, u64)>,
         /// The nanoseconds of operations that are left out, as a preemption accounts for them.
         pub preempted_ns: Vec<f64>,
+        /// How many more are left out as they may have queued behind one of those.
+        #[encoded(sparse)]
+        pub queued_behind: u64,
     }
 }
 
@@ -60,6 +63,7 @@ impl Histogram {
         for other in all {
             sum.counts.extend_from_slice(&other.counts);
             sum.preempted_ns.extend_from_slice(&other.preempted_ns);
+            sum.queued_behind = sum.queued_behind.saturating_add(other.queued_behind);
             sum.is_disturbed |= other.is_disturbed;
             (floors_ns, parts) = (floors_ns + other.floor_ns, parts + 1.0);
         }

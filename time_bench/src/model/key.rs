@@ -12,6 +12,8 @@ pub(crate) struct Key<'a> {
     pub pair: Option<&'a CpuSet>,
     /// Only a worker's: a thread that is not pinned runs somewhere else next time.
     pub cpu: Option<usize>,
+    /// Which of that CPU's workers, if it has several.
+    pub thread: Option<usize>,
     pub role: Option<&'a str>,
     pub phase: Option<&'a str>,
 }
@@ -23,9 +25,10 @@ impl<'a> Key<'a> {
             name: &subject.name,
             step: subject.step,
             arm: subject.arm.as_deref(),
-            workers: cpus.map(CpuSet::len),
+            workers: subject.workers(),
             pair: cpus.filter(|_| subject.pairwise),
             cpu: cpus.and(subject.cpu),
+            thread: subject.thread,
             role: subject.role.as_deref(),
             phase: subject.phase.as_deref(),
         }
@@ -40,7 +43,7 @@ impl<'a> Key<'a> {
             name: run.name(),
             step: run.step(),
             arm: run.arm(),
-            workers: Some(run.cpus().len()),
+            workers: Some(run.workers()),
             pair: run.is_pairwise().then(|| run.cpus()),
             ..Self::default()
         }
@@ -62,6 +65,7 @@ impl<'a> Key<'a> {
             workers: comparison.workers(),
             pair: comparison.pair(),
             cpu: None,
+            thread: None,
             role: comparison.role(),
             phase: comparison.phase(),
         }
@@ -69,9 +73,14 @@ impl<'a> Key<'a> {
 
     /// What two runs compare: the workers of a role together, on whichever CPUs they ran.
     pub fn of_role_in(row: &'a Row) -> Self {
+        Self::of_row(row).without_worker()
+    }
+
+    pub fn without_worker(self) -> Self {
         Self {
             cpu: None,
-            ..Self::of_row(row)
+            thread: None,
+            ..self
         }
     }
 
@@ -79,10 +88,9 @@ impl<'a> Key<'a> {
     pub fn run(self) -> Self {
         Self {
             arm: None,
-            cpu: None,
             role: None,
             phase: None,
-            ..self
+            ..self.without_worker()
         }
     }
 
@@ -95,7 +103,7 @@ impl<'a> Key<'a> {
         self.pair?.iter().find(|&other| Some(other) != self.cpu)
     }
 
-    /// The benchmark, and how many CPUs ran it.
+    /// The benchmark, and how many workers ran it.
     pub fn heading(&self) -> String {
         match (self.pair, self.workers) {
             (Some(pair), _) => format!("{} CPUs {pair}", self.id()),
@@ -106,11 +114,15 @@ impl<'a> Key<'a> {
 
     /// Its place in a table's tree: the heading, then the arm or worker, then the phase.
     pub fn path(&self) -> Vec<String> {
-        let worker = match (self.cpu, self.role) {
-            (Some(cpu), Some(role)) => Some(format!("cpu {cpu} {role}")),
-            (Some(cpu), None) => Some(format!("cpu {cpu}")),
-            (None, role) => role.map(str::to_owned),
-        };
+        let place = [
+            self.cpu.map(|cpu| format!("cpu {cpu}")),
+            self.thread.map(|thread| format!("thread {thread}")),
+            self.role.map(str::to_owned),
+        ];
+        let worker = place
+            .into_iter()
+            .flatten()
+            .reduce(|all, part| all + " " + &part);
         let [arm, phase] = [self.arm, self.phase].map(|part| part.map(str::to_owned));
         let parts = [Some(self.heading()), arm, worker, phase];
         parts.into_iter().flatten().collect()

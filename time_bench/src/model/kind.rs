@@ -59,6 +59,7 @@ kinds! {
     SampledCpus "sampled_cpus",
     Unfair "unfair",
     ArmsSleep "arms_sleep",
+    Overloaded "overloaded",
     NoLatency "no_latency",
     LatencyAtFloor "latency_at_floor",
     LatencyDisturbed "latency_disturbed",

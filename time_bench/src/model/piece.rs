@@ -12,6 +12,9 @@ encoded! {
         /// Of that time, what other tasks took.
         #[encoded(sparse)]
         pub stolen_ns: f64,
+        /// Besides that time, the waits of a paced loop.
+        #[encoded(sparse)]
+        pub idle_ns: f64,
         #[encoded(sparse)]
         pub core_width: Option<f64>,
     }
@@ -23,6 +26,7 @@ impl Piece {
             ops: record.ops,
             ns: record.ns,
             stolen_ns: record.stolen_ns(),
+            idle_ns: record.idle_ns,
             core_width: record.core_width.filter(|_| !record.has_helpers()),
         }
     }
@@ -31,6 +35,7 @@ impl Piece {
         self.ops = self.ops.saturating_add(later.ops);
         self.ns += later.ns;
         self.stolen_ns += later.stolen_ns;
+        self.idle_ns += later.idle_ns;
         self.core_width = (self.core_width.zip(later.core_width)).map(|(a, b)| a.min(b));
     }
 }

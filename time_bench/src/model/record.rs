@@ -49,8 +49,14 @@ encoded! {
         #[encoded(sparse)]
         pub(crate) pauses: u64,
         #[encoded(sparse)]
+        pub(crate) idle_ns: f64,
+        /// Of that, the time in which the thread was not running.
+        #[encoded(sparse)]
+        pub(crate) idle_off_cpu_ns: u64,
+        #[encoded(sparse)]
         pub(crate) off_cpu_ns: u64,
-        /// CPU time that the process's other threads took meanwhile. Workers do not record it.
+        /// CPU time that the process's other threads took meanwhile. Workers record it only if they
+        /// share CPUs, and then put all their time off the CPU down to each other.
         #[encoded(sparse)]
         pub(crate) other_threads_ns: u64,
         #[encoded(sparse)]
@@ -112,6 +118,8 @@ impl Record {
         stop_ns: Option<f64>;
         /// How often the timer stopped and went on again, for a pause or a phase.
         pauses: u64;
+        /// Nanoseconds between operations, under a think time or a rate. They are not in [`ns`](Self::ns).
+        idle_ns: f64;
         /// Nanoseconds of the timed part in which the thread was not running.
         off_cpu_ns: u64;
         /// How often the scheduler took the CPU away.
@@ -142,6 +150,11 @@ impl Record {
     /// A value given to [`Recorder::metric`](crate::Recorder::metric).
     pub fn metric(&self, name: &str) -> Option<f64> {
         self.metrics.get(name).copied()
+    }
+
+    /// How long the timer ran, with the waits of a paced loop.
+    pub(crate) fn span_ns(&self) -> f64 {
+        self.ns + self.idle_ns
     }
 
     /// Time off the CPU that the code did not ask for, and that its own threads did not take.

@@ -73,7 +73,9 @@ impl Row {
         bytes in subject: Option<u64>;
         /// Elements that one operation handles.
         elements in subject: Option<u64>;
-        /// Whether the benchmark was declared to [wait](crate::Bench::waits).
+        /// The [rate](crate::Bench::rate) that was offered, in operations a second.
+        rate in subject: Option<f64>;
+        /// Whether the benchmark was declared to [wait](crate::Bench::waits), or its workers share CPUs.
         waits in subject: bool;
         /// Whether its events leave out time in the kernel, as they must for most users but root.
         user_mode_only in subject: bool;
@@ -89,6 +91,11 @@ impl Row {
     /// Whether it is part of a matrix made by [`run_pairs_with`](crate::Bench::run_pairs_with).
     pub fn is_pairwise(&self) -> bool {
         self.subject.pairwise
+    }
+
+    /// The operations a second that it got done, if it could not sustain its [`rate`](Self::rate).
+    pub fn overloaded_rate(&self) -> Option<f64> {
+        self.raw.conditions.as_ref()?.overloaded_rate
     }
 
     /// The event of this name, such as `instructions`, `page-faults` or `allocations`.

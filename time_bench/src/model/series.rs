@@ -31,6 +31,15 @@ encoded! {
         pub cpus: Option<CpuSet>,
         #[encoded(default)]
         pub pairwise: bool,
+        /// Where workers share CPUs: how many each has, and which of those this is.
+        #[encoded(sparse)]
+        pub threads_per_cpu: Option<usize>,
+        #[encoded(sparse)]
+        pub thread: Option<usize>,
+        #[encoded(sparse)]
+        pub rate: Option<f64>,
+        #[encoded(sparse)]
+        pub think_ns: Option<f64>,
         pub bytes: Option<u64>,
         pub elements: Option<u64>,
         #[encoded(default)]
@@ -99,7 +108,29 @@ encoded! {
     }
 }
 
+impl Subject {
+    /// How many its concurrent run has.
+    pub fn workers(&self) -> Option<usize> {
+        Some(
+            self.cpus
+                .as_ref()?
+                .len()
+                .saturating_mul(self.threads_per_cpu.unwrap_or(1)),
+        )
+    }
+
+    /// Whether its operations are to wait for a think time or a rate.
+    pub fn is_paced(&self) -> bool {
+        self.rate.or(self.think_ns).is_some()
+    }
+}
+
 impl Raw {
+    /// Whether its operations did wait. Those of a worker that only receives do not.
+    pub fn was_paced(&self) -> bool {
+        self.records.iter().any(|record| record.idle_ns > 0.0)
+    }
+
     /// The records of each process.
     pub fn processes(&self) -> impl Iterator<Item = &[Record]> {
         self.records.chunk_by(|a, b| a.process == b.process)

@@ -111,7 +111,7 @@ impl Bench {
     /// [`time_one`](crate::Recorder::time_one).
     ///
     /// The figures are closed-loop service times: an operation starts when the last has ended, so
-    /// they hold none of the queueing that requests would see if they came at a fixed rate.
+    /// they hold none of the queueing that requests would see if they came at a fixed [`rate`](Self::rate).
     ///
     /// ```
     /// let mut queue = std::collections::VecDeque::from([0; 100]);
@@ -123,6 +123,65 @@ impl Bench {
     /// ```
     pub fn latency(mut self) -> Self {
         self.own.latency = Some(true);
+        self
+    }
+
+    /// Has operations fall due evenly, this many a second on each worker, whether or not the last has
+    /// ended. It turns on [`latency`](Self::latency), which then runs from when an operation was due, so a
+    /// stall shows in all that queued behind it. The cost per operation holds no waiting.
+    ///
+    /// Every `iter` function takes part. A hand-written loop calls [`time_one`](crate::Recorder::time_one)
+    /// or [`stamp`](crate::Recorder::stamp), or else is not held back, as suits a receiver. A rate that
+    /// cannot be sustained gets the warning `overloaded`.
+    ///
+    /// ```
+    /// let mut log = std::collections::VecDeque::from([0; 100]);
+    /// let bench = time_bench::Bench::new("rotate").rate(100_000.0);
+    /// # let bench = bench.samples(7);
+    /// let report = bench.run(|rec| rec.iter(|| log.rotate_left(30)))?;
+    /// println!("p99: {:?} ns", report.results()[0].latency_ns().unwrap().p99());
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    pub fn rate(mut self, per_second: f64) -> Self {
+        self.own.rate = Some(per_second);
+        self
+    }
+
+    /// Keeps the thread busy for this long between two operations, as other work would. That time is in
+    /// no cost, but it is in a concurrent run's throughput. Loops take part as under [`rate`](Self::rate).
+    ///
+    /// ```
+    /// use std::{sync::Mutex, time::Duration};
+    /// use time_bench::{Bench, CpuSet};
+    ///
+    /// let lock = Mutex::new(());
+    /// for ns in [100, 1000] {
+    ///     let bench = Bench::new("lock").step(ns).think_time(Duration::from_nanos(ns));
+    /// #   let bench = bench.samples(7);
+    ///     let report = bench.run_concurrent(&CpuSet::allowed()?, |rec| rec.iter(|| drop(lock.lock())))?;
+    ///     println!("{report}");
+    /// }
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    pub fn think_time(mut self, time: Duration) -> Self {
+        self.own.think_time = Some(time);
+        self
+    }
+
+    /// Pins this many workers to each CPU of a concurrent run, so that one can lose the CPU while it
+    /// holds a lock. A worker's time then holds its waits for the CPU, and it has no cycles. Single
+    /// runs and pairs of CPUs ignore it.
+    ///
+    /// ```
+    /// let (cpus, lock) = (time_bench::CpuSet::allowed()?, std::sync::Mutex::new(()));
+    /// let bench = time_bench::Bench::new("lock").threads_per_cpu(4);
+    /// # let bench = bench.loops(100).samples(3);
+    /// let report = bench.run_concurrent(&cpus, |rec| rec.iter(|| drop(lock.lock())))?;
+    /// assert_eq!(report.concurrent()[0].workers(), 4 * cpus.len());
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    pub fn threads_per_cpu(mut self, threads: usize) -> Self {
+        self.own.threads_per_cpu = Some(threads);
         self
     }
 

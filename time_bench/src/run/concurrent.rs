@@ -82,9 +82,12 @@ impl Bench {
         arms: &[(Series, &WorkerFunction<S>)],
     ) -> Result<Report, Error> {
         let (mut rows, mut functions) = (Vec::new(), Vec::new());
+        let threads = self.threads_on_each_cpu(pace);
         for (row, function) in arms {
             let mut row = row.clone();
             row.subject.cpus = Some(cpus.clone());
+            row.subject.threads_per_cpu = threads;
+            row.subject.waits |= threads.is_some();
             if self.wants(&row) {
                 rows.push(row);
                 functions.push(*function);
@@ -98,7 +101,12 @@ impl Bench {
         let measure = || {
             cpus.check_allowed()?;
             let plan = self.plan(pace)?;
-            let mut team = Team::new(cpus.iter().collect(), self.instruments()?, rows.clone())?;
+            let seats = cpus
+                .iter()
+                .flat_map(|cpu| std::iter::repeat_n(cpu, threads.unwrap_or(1)));
+            let mut instruments = self.instruments()?;
+            instruments.waits |= threads.is_some();
+            let mut team = Team::new(seats.collect(), instruments, rows.clone())?;
             team.end_program = self.task.as_ref().map(|task| &task.end_program as _);
             team.inspector = inspection.as_ref().map(|one| one as _);
             team.run(set_up, &functions, &|samplers| {

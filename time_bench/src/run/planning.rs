@@ -22,6 +22,16 @@ const TRIALS: usize = 16;
 /// A run waits for a calm core for this many times its sampling time, at most.
 const PATIENCE: f64 = 30.0;
 
+/// A sample of paced operations is this long, so that its first, which finds the core cold, counts for
+/// little. In an open loop the end of a call also empties queues.
+const THINKING_SAMPLE_NS: f64 = 1e6;
+const OPEN_LOOP_SAMPLE_NS: f64 = 5e6;
+/// At a low rate, a stretch goes on for the operations that p99 needs, up to this long.
+const OPEN_LOOP_OPERATIONS: f64 = 1100.0;
+const MAX_OPEN_LOOP_NS: f64 = 5e9;
+/// Where workers share a CPU, each has it for this long in a sample, which is several time slices.
+const SHARED_CPU_NS: f64 = 8e6;
+
 /// A runner's defaults.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pace {
@@ -30,6 +40,8 @@ pub(crate) struct Pace {
     stretch_ns: f64,
     trials: usize,
     is_of_arms: bool,
+    /// Whether `threads_per_cpu` applies.
+    may_share_cpus: bool,
 }
 
 impl Pace {
@@ -41,6 +53,7 @@ impl Pace {
         stretch_ns: STRETCH_NS,
         trials: TRIALS,
         is_of_arms: false,
+        may_share_cpus: false,
     };
     pub const PAIRED: Self = Self {
         time_ns: 35e6,
@@ -52,6 +65,7 @@ impl Pace {
     pub const CONCURRENT: Self = Self {
         sample_ns: 500e3,
         trials: 0,
+        may_share_cpus: true,
         ..Self::SINGLE
     };
     /// Shorter again, since the closer two turns are, the more alike is their noise.
@@ -66,6 +80,7 @@ impl Pace {
         time_ns: 10e6,
         sample_ns: 200e3,
         stretch_ns: 0.0,
+        may_share_cpus: false,
         ..Self::CONCURRENT
     };
 }
@@ -73,6 +88,23 @@ impl Pace {
 impl Bench {
     fn settings(&self) -> Settings {
         self.overrides.over(&self.own)
+    }
+
+    /// `None` for one.
+    pub(super) fn threads_on_each_cpu(&self, pace: Pace) -> Option<usize> {
+        (self.settings().threads_per_cpu).filter(|&threads| threads > 1 && pace.may_share_cpus)
+    }
+
+    /// The shortest sample that shows the load that was asked for.
+    fn loaded_sample_ns(&self, pace: Pace) -> f64 {
+        let settings = self.settings();
+        let needs = [
+            settings.think_ns().map(|_| THINKING_SAMPLE_NS),
+            settings.rate.map(|_| OPEN_LOOP_SAMPLE_NS),
+            self.threads_on_each_cpu(pace)
+                .map(|threads| SHARED_CPU_NS * threads as f64),
+        ];
+        needs.into_iter().flatten().fold(0.0, f64::max)
     }
 
     pub(crate) fn plan(&self, pace: Pace) -> Result<Plan, Error> {
@@ -88,19 +120,23 @@ impl Bench {
             true => given_ns,
             false => pace.time_ns,
         };
-        let (sampling_ns, stretch_ns) = match settings.samples {
+        let (sampling_ns, mut stretch_ns) = match settings.samples {
             None if pace.stretch_ns > 0.0 => (
                 given_ns.min(most_ns),
                 (pace.stretch_ns * given_ns / pace.time_ns).min(pace.stretch_ns.max(given_ns)),
             ),
             _ => (given_ns, 0.0),
         };
+        if let (Some(rate), None, 1.0..) = (settings.rate, time_ns, stretch_ns) {
+            stretch_ns = (1e9 * OPEN_LOOP_OPERATIONS / rate).clamp(stretch_ns, MAX_OPEN_LOOP_NS);
+        }
+        let is_paced = settings.rate.or(settings.think_ns()).is_some();
         let samples = settings.samples.unwrap_or(MAX_SAMPLES);
         let share_ns = time_ns.map_or(0.0, |_| sampling_ns / samples as f64);
         let is_hurried = given_ns < pace.time_ns;
         let has_spare_calls = settings.samples.or(settings.warm_up).is_none() && !is_hurried;
         Ok(Plan {
-            untrained_trials: if has_spare_calls && !self.waits {
+            untrained_trials: if has_spare_calls && !self.waits && !is_paced {
                 pace.trials
             } else {
                 0
@@ -114,7 +150,8 @@ impl Bench {
             samples: settings.samples,
             warm_up: settings.warm_up,
             first_round_apart: settings.first_round_apart == Some(true),
-            latency: settings.latency == Some(true),
+            // An open loop takes its latencies in the usual calls.
+            latency: settings.latency == Some(true) && settings.rate.is_none(),
             warm_up_ns: settings
                 .warm_up_time
                 .map_or(sampling_ns / 10.0, |time| time.as_nanos() as f64),
@@ -126,9 +163,12 @@ impl Bench {
             spin_ns: settings.profile_time.map(|time| time.as_nanos() as f64),
             stretch_ns,
             is_hurried,
+            shares_cpus: self.threads_on_each_cpu(pace).is_some(),
             compares_arms: pace.is_of_arms,
-            time_is_given: time_ns.is_some(),
+            // Or a fresh process would be over before its first stall.
+            time_is_given: time_ns.is_some() || settings.rate.is_some(),
             sample_ns: (pace.sample_ns.max(share_ns).max(resolvable_ns))
+                .max(self.loaded_sample_ns(pace))
                 .max(self.least_sample.as_nanos() as f64),
         })
     }
@@ -154,6 +194,11 @@ impl Bench {
         let settings = self.settings();
         let others = [
             ("warm_up", settings.warm_up.map(|calls| calls.to_string())),
+            ("rate", settings.rate.map(|rate| rate.to_string())),
+            (
+                "think_time",
+                settings.think_ns().map(|ns| format!("{ns}ns")),
+            ),
             ("build", cfg!(debug_assertions).then(|| "debug".to_owned())),
         ];
         let others = others
@@ -166,6 +211,8 @@ impl Bench {
             bytes: self.bytes,
             elements: self.elements,
             waits: self.waits,
+            rate: settings.rate,
+            think_ns: settings.think_ns(),
             allowed: self.allowed.clone(),
             user_mode_only: !crate::sys::pmu::counts_kernel(),
             settings: (settings.flags().chain(others))

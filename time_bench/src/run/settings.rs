@@ -8,6 +8,9 @@ use crate::sys::events::Event;
 /// Each sample is kept, so more than this would take gigabytes.
 const MAX_FIXED_SAMPLES: usize = 10_000_000;
 
+/// Each needs some time slices, so a sample then takes two seconds.
+const MAX_THREADS_PER_CPU: usize = 256;
+
 /// The settings that a command line can override.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Settings {
@@ -19,6 +22,9 @@ pub(crate) struct Settings {
     pub first_round_apart: Option<bool>,
     pub latency: Option<bool>,
     pub cold: Option<bool>,
+    pub rate: Option<f64>,
+    pub think_time: Option<Duration>,
+    pub threads_per_cpu: Option<usize>,
     pub events: Vec<String>,
     /// Run the loop for this long, for an outside profiler, in place of measuring.
     pub profile_time: Option<Duration>,
@@ -41,7 +47,31 @@ impl Settings {
                 "samples must be from 1 to {MAX_FIXED_SAMPLES}"
             )));
         }
+        if self
+            .rate
+            .is_some_and(|rate| !(rate.is_normal() && rate > 0.0))
+        {
+            return Err(Error::usage("a rate must be a number over 0"));
+        }
+        if self.rate.is_some() && self.think_ns().is_some() {
+            return Err(Error::usage(
+                "a rate and a think time each space the operations; set only one",
+            ));
+        }
+        if self
+            .threads_per_cpu
+            .is_some_and(|n| !(1..=MAX_THREADS_PER_CPU).contains(&n))
+        {
+            return Err(Error::usage(format!(
+                "threads_per_cpu must be from 1 to {MAX_THREADS_PER_CPU}"
+            )));
+        }
         self.parsed_events().map(drop)
+    }
+
+    pub fn think_ns(&self) -> Option<f64> {
+        let time = self.think_time.filter(|time| !time.is_zero())?;
+        Some(time.as_nanos() as f64)
     }
 
     /// Those that are set and have a flag, by the flag's name.
@@ -83,6 +113,9 @@ impl Settings {
             first_round_apart: self.first_round_apart.or(weaker.first_round_apart),
             latency: self.latency.or(weaker.latency),
             cold: self.cold.or(weaker.cold),
+            rate: self.rate.or(weaker.rate),
+            think_time: self.think_time.or(weaker.think_time),
+            threads_per_cpu: self.threads_per_cpu.or(weaker.threads_per_cpu),
             events: [&weaker.events[..], &self.events].concat(),
             profile_time: self.profile_time,
         }

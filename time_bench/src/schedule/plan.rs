@@ -30,7 +30,7 @@ encoded! {
         pub least_width: Option<f64>,
         /// How long to sample for.
         pub time_ns: f64,
-        /// Whether the user set that time.
+        /// Whether a pair of processes is to take all of that time too, as when the user has set it.
         pub time_is_given: bool,
         /// How long to run without a break before that. 0 for not at all.
         pub stretch_ns: f64,
@@ -38,6 +38,8 @@ encoded! {
         pub is_hurried: bool,
         /// Whether arms get further stretches where those disagree with their samples.
         pub compares_arms: bool,
+        /// Whether workers share CPUs. Each turn is then a long run already, and dear.
+        pub shares_cpus: bool,
         /// How long a sample should be.
         pub sample_ns: f64,
         /// How long to run the loop for, in place of all of the above but `loops`.

@@ -8,7 +8,7 @@ use super::warm_up::MAX_CALIBRATED_LOOPS;
 use crate::measure::{Sampler, Timing, Turn};
 use crate::model::{Error, Piece};
 use crate::stats::calm::full_width;
-use crate::stats::stretch::{PIECE_NS, Round, Stretch, check, common_operations};
+use crate::stats::stretch::{PIECE_NS, Round, SHORT_PIECE_NS, Stretch, check, common_operations};
 use crate::stats::{Change, Interval};
 
 /// It holds what every 16th operation pays twice, unless that takes too long, and else once.
@@ -28,15 +28,22 @@ pub(super) fn take(
     factor: f64,
     (loops, call_ns): (u64, f64),
 ) -> Result<Vec<(u64, Timing)>, Error> {
-    let longer = (loops as f64 * (PIECE_NS / call_ns.max(1.0)).max(1.0)) as u64;
-    let turn = Turn {
-        loops: plan.loops.unwrap_or(longer.min(MAX_CALIBRATED_LOOPS)),
+    let loops_for = |piece_ns: f64| {
+        let longer = (loops as f64 * (piece_ns / call_ns.max(1.0)).max(1.0)) as u64;
+        plan.loops.unwrap_or(longer.min(MAX_CALIBRATED_LOOPS))
+    };
+    let mut turn = Turn {
         samples: 1,
         stretch: Some(number),
         ..Turn::default()
     };
     let (mut calls, mut progress) = (Vec::new(), Progress::default());
     while !progress.is_complete(factor * plan.stretch_ns, plan.is_hurried) {
+        turn.loops = loops_for(if progress.shares_cpu() {
+            SHORT_PIECE_NS
+        } else {
+            PIECE_NS
+        });
         let timing = sampler.take(turn)?;
         progress.add(turn.loops, &timing);
         calls.push((turn.loops, timing));
@@ -53,10 +60,11 @@ pub(super) fn is_open(
     plan: &Plan,
 ) -> bool {
     let piece = |&(ops, call): &(u64, Timing)| Piece {
-        ops,
+        ops: (ops as f64 * (1.0 - call.untimed_share)).ceil() as u64,
         ns: call.timed_ns,
         stolen_ns: call.stolen_ns,
         core_width: call.core_width,
+        idle_ns: 0.0,
     };
     let calls = arms.into_iter().flatten().flatten();
     let calm_width = full_width(calls.filter_map(|call| call.1.core_width), plan.least_width);
@@ -97,6 +105,7 @@ struct Progress {
     operations: u64,
     /// Less what other tasks took, or a busy machine would shorten it.
     ns: f64,
+    stolen_ns: f64,
     quickest_ns: Option<f64>,
     slowest_ns: f64,
 }
@@ -106,8 +115,14 @@ impl Progress {
         let own_ns = call.timed_ns - call.stolen_ns;
         self.operations = self.operations.saturating_add(loops);
         self.ns += own_ns.max(call.elapsed_ns - call.stolen_ns).max(1.0);
+        self.stolen_ns += call.stolen_ns;
         self.quickest_ns = Some(own_ns.min(self.quickest_ns.unwrap_or(own_ns)));
         self.slowest_ns = self.slowest_ns.max(own_ns);
+    }
+
+    /// Whether other tasks have taken a tenth as much, and more than a time slice or two.
+    fn shares_cpu(&self) -> bool {
+        self.stolen_ns > (self.ns / 10.0).max(10e6)
     }
 
     fn is_complete(&self, wanted_ns: f64, is_hurried: bool) -> bool {

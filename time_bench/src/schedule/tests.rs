@@ -11,6 +11,7 @@ const DEFAULT: Plan = Plan {
     stretch_ns: 0.0,
     is_hurried: false,
     compares_arms: true,
+    shares_cpus: false,
     loops: None,
     samples: None,
     warm_up: None,

@@ -1,6 +1,6 @@
 //! The scheduler: one sampler alone, or several in balanced turns.
 
-use super::plan::{MAX_SAMPLES, Plan, Timings};
+use super::plan::{MAX_SAMPLES, MIN_SAMPLES, Plan, Timings};
 use super::warm_up::{Warm, warm_up};
 use super::{steadiness, stretch, trials};
 use crate::measure::{Sampler, Timing, Turn};
@@ -88,7 +88,7 @@ impl Lane<'_> {
         let each = self
             .samples
             .iter()
-            .map(|sample| sample.timed_ns - sample.stolen_ns);
+            .map(|sample| (sample.timed_ns - sample.stolen_ns) / (1.0 - sample.untimed_share));
         median(each).unwrap_or_default() / self.loops as f64
     }
 
@@ -193,6 +193,7 @@ impl Rounds<'_> {
         let calls = self.lanes.iter().flat_map(|lane| &lane.stretches).flatten();
         let spent_ns: f64 = calls.map(|(_, call)| call.elapsed_ns).sum();
         self.plan.compares_arms
+            && !self.plan.shares_cpus
             && may_go_on(first.stretches.len(), spent_ns < BUDGET_NS)
             && rest.iter().any(is_open)
     }
@@ -233,6 +234,10 @@ impl Rounds<'_> {
         let parts = |lane: &Lane| lane.samples.last().map_or(1, |last| last.parts.max(1));
         match self.lanes.len() {
             1 => self.plan.min_samples.max(1),
+            // A brief process is one value of many, and needs no verdict of its own.
+            _ if self.plan.shares_cpus && self.plan.min_samples < MIN_SAMPLES => {
+                2 * self.plan.min_samples
+            }
             _ => samples_needed(self.lanes[1..].iter().map(parts).sum()),
         }
     }

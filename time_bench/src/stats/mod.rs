@@ -2,6 +2,7 @@
 
 pub(crate) mod calm;
 mod change;
+pub(crate) mod clock_pace;
 mod estimate;
 pub(crate) mod paired;
 pub(crate) mod process_pairs;

@@ -1,12 +1,15 @@
 //! What a stretch cost, and whether the stretches of two sides agree with their short turns.
 
 use super::calm::is_full;
+use super::clock_pace::own_pace_ns;
 use super::student::critical_value;
 use super::{Change, Interval, median, sorted};
 use crate::model::Piece;
 
 /// The gaps between calls this long are under 1% of the time.
 pub(crate) const PIECE_NS: f64 = 1e6;
+/// On a CPU that other tasks share, calls are this short, to show what the code does within a time slice.
+pub(crate) const SHORT_PIECE_NS: f64 = 160e3;
 /// The first operations meet cold caches, an empty queue or a full bucket. In a long loop they
 /// count for nothing, so this part of them is left out. Few operations are all needed.
 const LEAD_IN: u64 = 6;
@@ -75,6 +78,7 @@ impl Stretch<'_> {
         };
         // Each piece's operations and time, and whether its core was calm.
         let (mut counted, mut done, mut was_calm) = (Vec::new(), 0_u64, true);
+        let mut wall_ns = 0.0;
         for piece in self.pieces {
             let widths = piece.core_width.zip(self.calm_width);
             let is_calm = widths.is_none_or(|(own, full)| is_full(own, full));
@@ -86,6 +90,7 @@ impl Stretch<'_> {
                 };
             if (lead_in..operations).contains(&done) && piece.ops > 0 {
                 counted.push((piece.ops as f64, ns, is_calm && was_calm));
+                wall_ns += piece.ns;
             }
             (done, was_calm) = (done.saturating_add(piece.ops), is_calm);
         }
@@ -116,7 +121,10 @@ impl Stretch<'_> {
         } else {
             1.0
         };
-        let ns = (calm[1] + busy[1] / slowdown) / ops;
+        let mut ns = (calm[1] + busy[1] / slowdown) / ops;
+        if let Some(pace_ns) = own_pace_ns(self.pieces).filter(|_| self.without_stolen) {
+            ns = ns.max(pace_ns.min(wall_ns / ops));
+        }
         (ns > 0.0 && ns.is_finite()).then_some(Cost {
             ns,
             noise: noise.max(LEAST_NOISE),
@@ -234,6 +242,7 @@ mod tests {
             ns: 1000.0 * ns + 77.0,
             stolen_ns: 77.0,
             core_width: Some(width),
+            idle_ns: 0.0,
         };
         let stretch = Stretch {
             pieces: &Vec::from_iter((0..600).map(piece_at).map(piece)),

@@ -87,7 +87,7 @@ pub(super) fn footnotes(report: &Report) -> Vec<String> {
             "Per element or byte: an operation handles more of them on one side than on the other.",
         ),
         listed.iter().any(|c| c.of_arms && c.workers().is_some()).then_some(
-            "Concurrent arms are compared by total throughput: the time per operation of all workers together, or of the slowest role.",
+            "Concurrent arms are compared by total throughput: the time per operation of all workers together, or of the slowest role. Waits for a rate or a think time are left out.",
         ),
         listed.iter().any(|c| c.layout_spread.is_some()).then_some(
             "Layout: how far the order of the code alone moves the cost, as a standard deviation.",

@@ -1,5 +1,7 @@
 //! Percentiles of single operations, and the changes in p99.
 
+use std::collections::HashMap;
+
 use super::changes::{listed, path, verdict_cells, verdict_columns};
 use super::section::{Cell, Column, Entry, Section};
 use super::warnings::Marks;
@@ -7,25 +9,48 @@ use crate::format::number::{count, time};
 use crate::format::shown::{own_rows, own_runs};
 use crate::model::{Comparison, Key, Latency, Report, TailChange};
 
-/// A line for each single row, and for each role of a concurrent run.
-pub(super) fn percentiles(report: &Report, marks: &Marks) -> Section {
+/// A line for each single row, and for each role of a concurrent run: those of closed loops, and
+/// then those of open ones.
+pub(super) fn percentiles(report: &Report, marks: &Marks) -> [Section; 2] {
     let alone = own_rows(report).filter(|row| row.cpus().is_none());
     let mut all = Vec::from_iter(alone.map(|row| (Key::of_row(row), row.figures.latency_ns)));
     for run in own_runs(report) {
         let roles = run.roles().iter();
         all.extend(roles.map(|role| (Key::of_role(run, role), role.latency_ns)));
     }
-    let entries = all.into_iter().filter_map(|(key, latency)| {
-        Some(Entry {
+    let rates: HashMap<Key, f64> =
+        (own_rows(report).filter_map(|row| Some((Key::of_row(row).run(), row.rate()?)))).collect();
+    let mut entries = [Vec::new(), Vec::new()];
+    for (key, latency) in all {
+        let rate = rates.get(&key.run()).map(|&rate| Cell::plain(count(rate)));
+        entries[usize::from(rate.is_some())].extend(latency.map(|latency| Entry {
             mark: marks.on(key),
-            ..Entry::new(key.path(), cells(latency?))
-        })
-    });
-    let columns = ["p50", "p90", "p99", "p99.9", "max"];
-    let about = ["floor", "operations", "preempted"];
-    let title = "Latency of single operations, in a closed loop: service time, with no queueing";
-    let columns = columns.into_iter().chain(about).map(Column::figure);
-    Section::new(title, columns, entries)
+            ..Entry::new(key.path(), [rate].into_iter().chain(cells(latency)))
+        }));
+    }
+    let columns = [
+        "offered/s",
+        "p50",
+        "p90",
+        "p99",
+        "p99.9",
+        "max",
+        "floor",
+        "operations",
+        "preempted",
+    ];
+    let section = |title, entries| Section::new(title, columns.map(Column::figure), entries);
+    let [closed, open] = entries;
+    [
+        section(
+            "Latency of single operations, in a closed loop: service time, with no queueing",
+            closed,
+        ),
+        section(
+            "Latency of single operations, in an open loop: from when each was due",
+            open,
+        ),
+    ]
 }
 
 fn cells(of: Latency) -> impl Iterator<Item = Option<Cell>> {

@@ -48,7 +48,7 @@ impl View {
         sections.extend(sweeps.sections(report, &marks));
         sections.extend(matrix::all(report).iter().map(|m| m.section(&marks)));
         sections.push(unprepared::costs(report));
-        sections.push(latency::percentiles(report, &marks));
+        sections.extend(latency::percentiles(report, &marks));
         sections.push(instructions::counts(report));
         sections.extend(extras::events(report));
         sections.extend(extras::metrics(report));

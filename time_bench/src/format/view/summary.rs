@@ -2,6 +2,7 @@
 
 use super::warnings::Marks;
 use crate::analysis::grouped;
+use crate::analysis::ranking::standing;
 use crate::analysis::team_doubts::unfairness;
 use crate::format::number::{change, plural};
 use crate::format::shown::own_rows;
@@ -27,17 +28,28 @@ pub(super) fn lines(report: &Report, marks: &Marks) -> Vec<String> {
             .map(|comparison| who_won(comparison, report)),
     );
     let rankings = grouped(report.ranking(), |&c| Key::of_comparison(c));
-    lines.extend(rankings.iter().map(|neighbours| ranking(neighbours)));
+    lines.extend(
+        rankings
+            .iter()
+            .map(|neighbours| ranking(neighbours, report)),
+    );
     if has_sides || !of_runs.is_empty() {
         lines.push(count_verdicts(report, &of_runs));
     }
     lines
 }
 
-fn ranking(neighbours: &[&Comparison]) -> String {
+/// The rows of the run whose arms it compares.
+fn rows_of<'a>(comparison: &'a Comparison, report: &'a Report) -> impl Iterator<Item = &'a Row> {
+    let run = Key::of_comparison(comparison).run();
+    own_rows(report).filter(move |row| comparison.of_arms && Key::of_row(row).run() == run)
+}
+
+fn ranking(neighbours: &[&Comparison], report: &Report) -> String {
+    let at_a_rate = rows_of(neighbours[0], report).find(|row| row.rate().is_some());
     let (mut order, mut legend) = (neighbours[0].baseline().to_owned(), "");
     for pair in neighbours {
-        order += match pair.verdict {
+        order += match at_a_rate.map_or(pair.verdict, |row| standing(pair, row).1) {
             Verdict::Slower => " < ",
             _ => {
                 legend = ", where ≈ joins arms that cannot be told apart";
@@ -47,6 +59,7 @@ fn ranking(neighbours: &[&Comparison]) -> String {
         order += pair.candidate();
     }
     let basis = match neighbours.iter().any(|pair| dissent(pair).is_some()) {
+        _ if at_a_rate.is_some() => "shortest p99",
         true => "quickest on repeated input",
         false => "quickest",
     };
@@ -188,6 +201,13 @@ fn who_won(comparison: &Comparison, report: &Report) -> String {
         None => usual,
     };
     let mut reservations = Vec::from_iter(unfairness(comparison, report.concurrent()));
+    for arm in [first, second] {
+        if rows_of(comparison, report)
+            .any(|row| row.arm() == Some(arm) && row.overloaded_rate().is_some())
+        {
+            reservations.push(format!("{arm} cannot sustain the rate"));
+        }
+    }
     for tail in comparison.p99() {
         let worse = match tail.verdict {
             Verdict::Slower if comparison.verdict != Verdict::Slower => second,

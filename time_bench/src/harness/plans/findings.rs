@@ -13,7 +13,7 @@ use crate::run::protocol::Measured;
 pub(super) fn rows_of(benchmark: &Benchmark) -> usize {
     fn roles(first: &Measured) -> HashSet<Key<'_>> {
         let keys = first.samples.series.iter().map(|one| Key::of(&one.subject));
-        keys.map(|key| Key { cpu: None, ..key }).collect()
+        keys.map(Key::without_worker).collect()
     }
     let both = benchmark.firsts().map(|firsts| firsts.map(roles));
     both.map_or(0, |[old, new]| old.intersection(&new).count())

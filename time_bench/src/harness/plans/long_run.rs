@@ -11,6 +11,7 @@ use crate::harness::driver::{Benchmark, Launch, NEW, Programs, Step, Work};
 use crate::model::{Comparison, Key};
 use crate::schedule::Limits;
 use crate::schedule::stopping::is_settled;
+use crate::stats::FAR_OVER;
 use crate::stats::stretch::{BUDGET_NS, length_of_round, may_go_on};
 
 /// The stretch is all that is wanted of such a process.
@@ -73,8 +74,17 @@ impl LongRun {
         let first =
             (own.first.as_ref()).filter(|_| !benchmark.is_closed && own.counted.is_none())?;
         let report = compared(benchmark, self.rows, Scope::Stretches);
-        let is_open =
-            |c: &&Comparison| c.needs_stretches || c.by_stretches && !is_settled(c, self.threshold);
+        // Stretches that were far from the turns would have overruled them by now.
+        let fails_gate = |c: &Comparison| {
+            let over = c
+                .change
+                .zip(self.threshold)
+                .is_some_and(|(by, threshold)| by.low > threshold + FAR_OVER);
+            over && !may_go_on(rounds, false)
+        };
+        let is_open = |c: &&Comparison| {
+            c.needs_stretches && !fails_gate(c) || c.by_stretches && !is_settled(c, self.threshold)
+        };
         let open = report.comparisons().iter().filter(is_open);
         let labels = Vec::from_iter(open.map(|c| Key::of_comparison(c).run().label()));
         if may_go_on(rounds, self.since.elapsed() < self.budget) && !labels.is_empty() {

@@ -87,7 +87,10 @@ fn can_be_sliced(first: &Measured, label: &str) -> bool {
         record.wall_ns.is_some() && !record.may_have_slept() && !record.has_helpers()
     };
     let computes = |Series { subject, raw, .. }: &Series| {
-        subject.cpus.is_none() && !subject.waits && raw.records.iter().all(bears)
+        subject.cpus.is_none()
+            && !subject.waits
+            && !subject.is_paced()
+            && raw.records.iter().all(bears)
     };
     let is_long =
         |one: &Series| median(one.raw.records.iter().map(|record| record.ns)) > Some(MIN_SLICED_NS);
@@ -127,7 +130,9 @@ pub(super) fn is_spoiled_by_slices(benchmark: &Benchmark) -> bool {
 pub(super) fn can_be_brief(first: &Measured) -> bool {
     !first.samples.series.iter().any(|series| {
         let settings = &series.subject.settings;
-        settings.contains_key("time") || settings.contains_key("samples")
+        ["time", "samples", "rate"]
+            .iter()
+            .any(|&name| settings.contains_key(name))
     })
 }
 

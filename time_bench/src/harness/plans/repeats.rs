@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::analysis::{analyse, calm_of};
 use crate::harness::driver::{Benchmark, Launch, NEW, Plan, Programs, Step, Work};
-use crate::model::{Kind, Report, Samples, Series, Shards};
+use crate::model::{Kind, Record, Report, Samples, Series, Shards};
 use crate::run::protocol::Measured;
 use crate::schedule::Limits;
 use crate::stats::median;
@@ -56,6 +56,9 @@ struct Wanted {
     /// What the probe reads on a calm core, if calm samples are chosen.
     calm_width: Option<f64>,
     limits: Limits,
+    /// Each process of an open loop warms up for this much longer than the last. Or a stall that comes
+    /// after a fixed count would be in the few samples of all of them, or of none.
+    further_warm_up_ns: f64,
 }
 
 impl Repeats {
@@ -130,6 +133,8 @@ impl Plan for Repeats {
             let is_due = benchmark.sides[NEW].further.len() < wanted.repeats;
             if !benchmark.is_closed && (is_due || !is_late && wanted.lacks_calm(benchmark)) {
                 let mut limits = wanted.limits.clone();
+                let further_ns = wanted.further_warm_up_ns * self.number as f64;
+                limits.warm_up_ns = limits.warm_up_ns.map(|ns| ns + further_ns);
                 limits.seek = (wanted.calm_width).map(|at| (at, SEEKING_NS[usize::from(!is_due)]));
                 round.push(self.step(place, limits));
                 any_is_due |= is_due;
@@ -162,8 +167,8 @@ impl Wanted {
         }
         let most =
             |of: &dyn Fn(&Series) -> Option<f64>| all.iter().filter_map(of).fold(0.0, f64::max);
-        let sample_ns = most(&|one| median(one.raw.records.iter().map(|record| record.ns)));
-        let sampled_ns = most(&|one| Some(one.raw.records.iter().map(|record| record.ns).sum()));
+        let sample_ns = most(&|one| median(one.raw.records.iter().map(Record::span_ns)));
+        let sampled_ns = most(&|one| Some(one.raw.records.iter().map(Record::span_ns).sum()));
         let is_contended = |one: &Series| one.subject.cpus.is_some() && one.subject.arm.is_some();
         let time_ns = SAMPLING_NS
             .max(most(&|one| is_contended(one).then_some(CONCURRENT_ARMS_NS)))
@@ -183,6 +188,7 @@ impl Wanted {
             calm: (3 * (repeats + 1) / 4).max(MIN_REPEATS + 1),
             were_calm: vec![was_calm(&first.samples)],
             calm_width: (calms.find(|calm| calm.processes.is_some())).map(|calm| calm.width),
+            further_warm_up_ns: most(&|one| one.subject.rate.and(Some(sample_ns))),
             limits: Limits {
                 time_ns: Some(time_ns),
                 warm_up_ns: Some(WARM_UP_NS + settling_ns),
