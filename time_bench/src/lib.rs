@@ -110,6 +110,12 @@ pub mod internal {
         row.raw.profile.as_ref()
     }
 
+    /// The JSON of each shared cache line in `report`. `None` if nobody looked for them.
+    pub fn shared_lines_in(report: &crate::Report) -> Option<Vec<&str>> {
+        let lines = report.0.shared_lines.as_ref()?;
+        Some(lines.iter().map(|line| line.0.as_str()).collect())
+    }
+
     /// The benchmark, arm, role and phase of `row`, on one line.
     pub fn role_label(row: &crate::Row) -> String {
         crate::model::Key::of_role_in(row).label()
@@ -117,9 +123,7 @@ pub mod internal {
 
     /// The benchmark and arm of `row`, with its number of workers.
     pub fn team_label(row: &crate::Row) -> String {
-        let key = crate::model::Key::of_row(row);
-        let arm = key.arm;
-        crate::model::Key { arm, ..key.run() }.label()
+        crate::model::Key::of_row(row).team().label()
     }
 
     /// The same for a comparison.

@@ -2,7 +2,7 @@
 //!
 //! A comment such as `// false: counters` marks a line to blame, with the kind and the benchmark.
 //! Each case has a twin that runs the same code on data that lies apart. Called by a name that ends
-//! in `unpadded`, the program stands for a build in which `pipe` has lost its padding.
+//! in `unpadded`, the program stands for a build in which `pipe` has lost its padding, and does more work.
 
 use std::hint::black_box;
 use std::process::ExitCode;
@@ -141,6 +141,16 @@ fn channel(bench: Bench, layout: Layout) -> Outcome {
     })
 }
 
+#[inline(never)]
+fn sum(mut terms: u64) -> u64 {
+    let (mut sum, modulus) = (0, black_box(1009));
+    while terms > 0 {
+        sum = (sum + terms) % modulus;
+        terms -= 1;
+    }
+    sum
+}
+
 const SLOTS: usize = 1024;
 
 /// One end of a queue from one thread to another.
@@ -174,6 +184,12 @@ impl RingEnd<'_> {
 }
 
 fn ring(bench: Bench, layout: Layout) -> Outcome {
+    ring_with_work(bench, layout, 0)
+}
+
+/// With a `sum` of that many terms for each item, it is slower however the machine runs the workers.
+fn ring_with_work(bench: Bench, layout: Layout, terms: u64) -> Outcome {
+    let work = move || if terms > 0 { sum(terms) } else { 0 };
     let indices = Box::<Two<AtomicU64>>::default();
     let slots = Box::new(CachePadded::new([const { AtomicU64::new(0) }; SLOTS]));
     in_roles(bench, ["producer", "consumer"], |rec, produces| {
@@ -184,8 +200,8 @@ fn ring(bench: Bench, layout: Layout) -> Outcome {
             seen: 0,
         };
         match produces {
-            true => rec.iter(|| end.push(7)),
-            false => rec.iter(|| end.pop()),
+            true => rec.iter(|| end.push(work())),
+            false => rec.iter(|| end.pop() + work()),
         }
     })
 }
@@ -214,9 +230,13 @@ fn main() -> ExitCode {
                 case(bench, Apart)
             });
         }
-        suite.add(Bench::new("pipe"), move |bench| {
-            ring(bench, if is_unpadded { Adjacent } else { Apart })
-        });
+        suite.add(
+            Bench::new("pipe").loops(50),
+            move |bench| match is_unpadded {
+                true => ring_with_work(bench, Adjacent, 1000),
+                false => ring(bench, Apart),
+            },
+        );
         suite.add(Bench::new("allocating"), |bench| {
             on_two(bench, |rec| rec.iter(|| vec![black_box(1_u8); 100]))
         });
@@ -225,7 +245,7 @@ fn main() -> ExitCode {
             on_two(bench, |rec| {
                 rec.iter(|| {
                     let _held = lock.lock();
-                    (0..500_000).fold(0_u64, |sum, term| black_box(sum + term))
+                    sum(500_000)
                 })
             })
         });

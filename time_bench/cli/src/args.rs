@@ -210,7 +210,7 @@ impl Comparing {
             quiet: self.quiet,
             shard: self.shard,
             preface,
-            attribution: self.explain.then_some(crate::explain::changed_functions),
+            attribution: self.explain.then_some(crate::explain::ATTRIBUTION),
         }
     }
 }

@@ -151,3 +151,32 @@ fn each_role_has_its_own_functions() {
     assert!(page.contains("ring ×2 consumer") && page.contains("worker 1 consumer"));
     assert!(page.contains("byte 15: sharing::RingEnd::pop"));
 }
+
+#[test]
+fn a_ring_that_lost_its_padding_is_explained_by_its_two_indices() {
+    let Some(folder) = builds() else { return };
+    let flags = "--time 1ms --processes 8 --explain --save both.json";
+    let ran = folder.run(&format!("versus old unpadded pipe {flags}"));
+    let saved = json(&folder.run("show both.json --output json"));
+    let functions = saved["comparisons"][0]["functions"].to_string();
+    assert!(functions.contains("sharing::sum"), "{}", ran.stdout);
+    let [line] = list(&saved["shared_lines"]) else {
+        panic!("the slots were shared before: {}", ran.stdout);
+    };
+    assert_eq!([&line["name"], &line["kind"]], ["pipe", "false"]);
+    assert_eq!(written_bytes(line), [[0, 0, 8], [1, 8, 8]]);
+    assert!(writes(line).all(|write| marked("false: ring").contains(&write["source"])));
+
+    let shown = |format: &str| {
+        folder
+            .run(&format!("show both.json --output {format}"))
+            .stdout
+    };
+    for text in [ran.stdout, shown("markdown"), shown("html")] {
+        assert!(
+            text.contains("pipe ×2: the cache line that became shared"),
+            "{text}"
+        );
+        assert!(text.contains("self.tail.store") && text.contains("self.head.store"));
+    }
+}

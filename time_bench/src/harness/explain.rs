@@ -1,17 +1,21 @@
 //! Looks into both builds of a benchmark that changed.
 //!
 //! Counts of instructions are exact, so they come first. Where an operation is too long to step, or
-//! its count does not account for the change, the two builds are profiled in alternation.
+//! its count does not account for the change, the two builds are profiled in alternation. Workers
+//! wait for each other, so they are stepped for the cache lines that they share and not for a count.
 
 use std::time::{Duration, Instant};
 
 use super::driver::{Benchmark, Programs, Stop};
-use super::inspect::count;
+use super::inspect::{TIMEOUT_FOR_A_ROW, count};
 use super::plans::layouts_of;
+use crate::analysis::analyse;
 use crate::analysis::between::{NEW, OLD};
 use crate::analysis::instructions::{
     accounts_for_change, adopt_counts, adopt_pmu_counts, rows_of, update_costs,
 };
+use crate::format::Format;
+use crate::model::codec::Verbatim;
 use crate::model::{
     Comparison, Contents, Error, FunctionChange, FunctionUnit, Key, Kind, Profile, Record, Report,
     Samples, Verdict, Warning,
@@ -27,6 +31,8 @@ const LOOKS: [usize; 3] = [8, 20, 48];
 /// It also ends after this long, once it has the rounds for a margin.
 const PATIENCE: Duration = Duration::from_secs(20);
 const FEWEST_ROUNDS: usize = 4;
+/// In one process of four, two neighbouring words happen to lie on two cache lines.
+const TRACED_ROUNDS: usize = 3;
 
 /// What the old and the new build of one row ran.
 #[derive(Debug)]
@@ -42,9 +48,17 @@ pub enum Profiles<'a> {
     },
 }
 
-/// Shares out a change among functions, or says why it cannot. That takes symbols, so it is the
-/// command's to do.
-pub type Attribution = fn(&Profiles) -> Result<Vec<FunctionChange>, String>;
+/// What takes symbols or a disassembler, and so is the command's to do.
+#[derive(Clone, Copy, Debug)]
+pub struct Attribution {
+    /// Shares out a change among functions, or says why it cannot.
+    pub functions: fn(&Profiles) -> Result<Vec<FunctionChange>, String>,
+    /// Each line that became shared, as JSON, from traces of the old and the new build. `None` if
+    /// the traces cannot tell.
+    pub shared_lines: fn(&[[Report; 2]]) -> Option<Vec<String>>,
+    /// Prints a report that may have such lines.
+    pub print: fn(&Report, Format) -> Result<(), Error>,
+}
 
 pub(super) fn has_changed(comparison: &Comparison) -> bool {
     matches!(comparison.verdict, Verdict::Slower | Verdict::Faster)
@@ -68,6 +82,11 @@ pub(super) fn explain(
         explainer.count()?;
     }
     update_costs(explainer.report);
+    match explainer.find_shared_lines() {
+        Ok(()) => {}
+        Err(Stop::Failure(failure)) => explainer.give_up(&failure.cause),
+        Err(Stop::Error(error)) => return Err(error),
+    }
     explainer.sample()
 }
 
@@ -83,6 +102,7 @@ impl Explainer<'_> {
         let mut comparisons = self.report.comparisons().iter();
         comparisons.all(|comparison| {
             let times = self.times_of(comparison);
+            let times = times.filter(|_| comparison.workers().is_none());
             times.is_some_and(|[awake, _]| awake[0].max(awake[1]) < LONGEST_STEPPED_NS)
         })
     }
@@ -110,6 +130,32 @@ impl Explainer<'_> {
                     self.functions(&Profiles::Stepped([old, new]));
             }
         }
+        Ok(())
+    }
+
+    fn find_shared_lines(&mut self) -> Result<(), Stop> {
+        let mut teams = Vec::new();
+        for comparison in self.report.comparisons() {
+            if has_changed(comparison) && comparison.workers() > Some(1) {
+                teams.push(Key::of_comparison(comparison).team().label());
+            }
+        }
+        if teams.is_empty() {
+            return Ok(());
+        }
+        let timeout = TIMEOUT_FOR_A_ROW.saturating_mul(self.report.comparisons().len() as u32);
+        let mut rounds: [[Report; 2]; TRACED_ROUNDS] = Default::default();
+        for (number, round) in rounds.iter_mut().enumerate() {
+            for (traced, program) in round.iter_mut().zip(self.programs.iter_mut().flatten()) {
+                *traced = analyse(vec![program.trace(&self.benchmark.id, number, timeout)?]);
+                let obstacles = traced.warnings_of(Kind::NotProfiled).cloned();
+                self.report.add_warnings(obstacles);
+                (traced.0.results).retain(|row| teams.contains(&Key::of_row(row).team().label()));
+                traced.0.prefix_names(&self.benchmark.prefix);
+            }
+        }
+        let lines = (self.attribute.shared_lines)(&rounds);
+        self.report.0.shared_lines = lines.map(|all| all.into_iter().map(Verbatim).collect());
         Ok(())
     }
 
@@ -217,7 +263,7 @@ impl Explainer<'_> {
     }
 
     fn functions(&mut self, profiles: &Profiles) -> Vec<FunctionChange> {
-        (self.attribute)(profiles).unwrap_or_else(|why| {
+        (self.attribute.functions)(profiles).unwrap_or_else(|why| {
             (self.report).add_warnings([Warning::general(Kind::NoSymbols, why)]);
             Vec::new()
         })
@@ -237,11 +283,10 @@ fn stepped_profile<'a>(counted: &'a Contents, key: Key) -> Option<&'a Profile> {
         .and(row.raw.profile.as_ref())
 }
 
+/// Of the workers in a role, the first stands for all.
 fn sampled_profile<'a>(samples: &'a Samples, key: Key) -> Option<&'a Profile> {
     let mut series = samples.series.iter();
-    series
-        .find(|one| Key::of(&one.subject) == key)?
-        .raw
-        .profile
-        .as_ref()
+    let is_its = |own: Key| own.team() == key.team() && (own.role, own.phase) == (key.role, key.phase);
+    let first = series.find(|one| is_its(Key::of(&one.subject)))?;
+    first.raw.profile.as_ref()
 }

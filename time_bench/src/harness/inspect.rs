@@ -14,7 +14,7 @@ use crate::run::not_counted;
 use crate::run::protocol::Passes;
 
 /// Stepping is slow. But the child may also be waiting for something that this process holds.
-const TIMEOUT_FOR_A_ROW: Duration = Duration::from_secs(300);
+pub(super) const TIMEOUT_FOR_A_ROW: Duration = Duration::from_secs(300);
 
 const CONCURRENT: &str = "workers that are stepped wait for each other longer than when timed; use \
     a machine with a PMU";

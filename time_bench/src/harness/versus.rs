@@ -95,7 +95,8 @@ impl Versus {
         let judged = self.effort.gate.apply(&mut report);
         // Neither may keep the other from happening.
         let saved = keeper.finish(&report);
-        saved.and(report.print(format))?;
+        let print = self.attribution.map_or(Report::print as _, |one| one.print);
+        saved.and(print(&report, format))?;
         if interrupted() {
             return Err(Error::interrupted());
         }

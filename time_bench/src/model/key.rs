@@ -94,6 +94,14 @@ impl<'a> Key<'a> {
         }
     }
 
+    /// All workers of its run, in its arm.
+    pub fn team(self) -> Self {
+        Self {
+            arm: self.arm,
+            ..self.run()
+        }
+    }
+
     pub fn id(&self) -> String {
         id(self.name, self.step)
     }

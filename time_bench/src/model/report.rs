@@ -134,6 +134,9 @@ impl Report {
         self.0.ranking.extend(other.ranking);
         self.0.added.extend(other.added);
         self.0.removed.extend(other.removed);
+        if let Some(lines) = other.shared_lines {
+            self.0.shared_lines.get_or_insert_default().extend(lines);
+        }
         self.add_warnings(other.warnings);
     }
 

@@ -1,14 +1,21 @@
-//! `--explain`: which functions account for a change.
+//! `--explain`: which functions and cache lines account for a change.
 
 mod attribution;
 mod payers;
 
-use time_bench::internal::{FunctionChange, Profile, Profiles};
+use time_bench::internal::{Attribution, FunctionChange, Profile, Profiles};
 
+use crate::sharing;
 use crate::symbols::{Symbols, executable_in};
 
+pub const ATTRIBUTION: Attribution = Attribution {
+    functions: changed_functions,
+    shared_lines: sharing::became_shared,
+    print: sharing::print_with_lines,
+};
+
 /// The library calls this for each row that changed.
-pub fn changed_functions(profiles: &Profiles) -> Result<Vec<FunctionChange>, String> {
+fn changed_functions(profiles: &Profiles) -> Result<Vec<FunctionChange>, String> {
     let mut symbols = Symbols::without_debug_info();
     match profiles {
         Profiles::Stepped(sides) => {

@@ -9,7 +9,7 @@ use super::{page, text};
 /// As [`Report::print`], with the history if the format has a place for it.
 pub fn print(report: &Report, format: Format) -> Result<(), Error> {
     let Some(histories) = history_of(report) else {
-        return report.print(format);
+        return crate::sharing::print_with_lines(report, format);
     };
     let parsed: Result<Vec<History>, _> = histories.into_iter().map(serde_json::from_str).collect();
     let histories =

@@ -18,6 +18,8 @@ pub enum Extent {
     Whole,
     /// An operation was too long to step to its end.
     Start,
+    /// Those that the old build does not have.
+    Change,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

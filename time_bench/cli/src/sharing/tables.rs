@@ -26,6 +26,7 @@ pub fn shown(sharing: &Sharing) -> &[SharedLine] {
 pub fn summary(sharing: &Sharing) -> String {
     let shared = match sharing.extent {
         Extent::Whole => "that workers share",
+        Extent::Change => "that became shared",
         Extent::Start => "that workers share at the start of an operation",
     };
     match sharing.lines.len() {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use time_bench::Row;
-use time_bench::internal::{WorkerTrace, profile_of, team_label};
+use time_bench::internal::{WorkerTrace, grouped, profile_of, team_label};
 
 use super::decode;
 use super::finding::{Access, Extent, SharedLine, Sharing, runs_in};
@@ -33,8 +33,14 @@ struct Worker<'a> {
     origins: Vec<OnceCell<Origin>>,
 }
 
+/// For each run and arm among `rows` whose workers were stepped.
+pub fn in_rows(rows: &[Row], symbols: &mut Symbols) -> Vec<Sharing> {
+    let teams = grouped(rows, |&row| (team_label(row), row.cpus()));
+    Vec::from_iter(teams.iter().filter_map(|rows| sharing(rows, symbols)))
+}
+
 /// `rows` are those of one run and arm. `None` if its workers were not stepped.
-pub fn sharing(rows: &[&Row], symbols: &mut Symbols) -> Option<Sharing> {
+fn sharing(rows: &[&Row], symbols: &mut Symbols) -> Option<Sharing> {
     let team = Team::new(rows, symbols)?;
     let mut touches = Vec::new();
     for worker in team.workers.values() {

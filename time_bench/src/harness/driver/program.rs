@@ -190,6 +190,18 @@ impl Program {
             .samples)
     }
 
+    /// Steps through a concurrent benchmark. Each `round` finds its heap and its stack elsewhere.
+    pub fn trace(&mut self, id: &str, round: usize, timeout: Duration) -> Result<Samples, Stop> {
+        let launch = Launch {
+            number: usize::MAX - 1 - round,
+            layout: None,
+            is_muted: true,
+        };
+        let measured = self.run(id, &Method::Inspected(Passes::COUNT), launch, Some(timeout))?;
+        self.release()?;
+        Ok(measured.samples)
+    }
+
     /// Runs a benchmark that takes no turns.
     pub fn run(
         &mut self,
