@@ -4,6 +4,7 @@
 
 use std::hint::black_box;
 use std::process::ExitCode;
+use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use time_bench::{Bench, CountingAllocator, CpuSet, LoopResult, Recorder};
@@ -74,6 +75,11 @@ fn main() -> ExitCode {
             bench.run_concurrent(&CpuSet::new(CpuSet::allowed()?.iter().take(1))?, |rec| {
                 rec.iter(steady)
             })
+        });
+        suite.add(Bench::new("handing_over").loops(2), |bench| {
+            let ((ask, asked), (tell, told)) = (channel(), channel());
+            std::thread::spawn(move || asked.iter().map(spin).try_for_each(|()| tell.send(())));
+            bench.run(|rec| rec.iter(|| (ask.send(100_000), told.recv())))
         });
         suite.bench("spawning", || std::thread::spawn(steady).join());
         suite.add(Bench::new("broken"), |_| panic!("no input"));

@@ -41,8 +41,9 @@ fn each_row_has_a_count_or_a_warning() {
     let (folder, flags) = (builds(), "--instructions --time 1ms --processes 1");
     let report = bench(&folder, &format!("{flags} --skip broken --output json")).report();
     for row in report.results() {
-        let is_steppable = CAN_STEP && !["together", "spawning"].contains(&row.name());
-        let expected = match row.counter("instructions") {
+        let has_helpers = ["handing_over", "spawning"].contains(&row.name());
+        let is_steppable = CAN_STEP && !has_helpers && row.name() != "together";
+        let expected = match row.counter("instructions").filter(|_| !has_helpers) {
             Some(_) => Some(InstructionsSource::Pmu),
             None => is_steppable.then_some(InstructionsSource::Stepped),
         };

@@ -2,11 +2,26 @@
 
 use super::concurrent::average_cost;
 use crate::model::{
-    Comparison, Contents, Estimate, INSTRUCTIONS, InstructionsSource, Key, Kind, Report, Row,
+    Comparison, Contents, Estimate, INSTRUCTIONS, InstructionsSource, Key, Kind, Record, Report,
+    Row,
 };
 
-/// Also gives the row an IPC, unless a PMU has.
+/// In a single sample, an interrupt between the readings of two clocks passes for another thread.
+pub(crate) const HELPED_SAMPLES: usize = 3;
+
+/// Whether other threads did a part of its work. Both ways of counting follow just one thread.
+pub(crate) fn has_uncounted_work(row: &Row) -> bool {
+    let sum = |value: fn(&Record) -> f64| row.records().iter().map(value).sum::<f64>();
+    let helped = row.records().iter().filter(|record| record.has_helpers());
+    helped.count() >= HELPED_SAMPLES
+        && sum(|record| record.other_threads_ns as f64) > 0.05 * sum(|record| record.ns)
+}
+
+/// Also gives the row an IPC, unless a PMU has. A count of only a part of its work is not taken.
 pub(crate) fn set_count(row: &mut Row, count: Estimate, source: InstructionsSource) {
+    if has_uncounted_work(row) {
+        return;
+    }
     (
         row.figures.instructions_per_op,
         row.figures.instructions_source,

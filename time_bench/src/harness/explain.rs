@@ -286,7 +286,8 @@ fn stepped_profile<'a>(counted: &'a Contents, key: Key) -> Option<&'a Profile> {
 /// Of the workers in a role, the first stands for all.
 fn sampled_profile<'a>(samples: &'a Samples, key: Key) -> Option<&'a Profile> {
     let mut series = samples.series.iter();
-    let is_its = |own: Key| own.team() == key.team() && (own.role, own.phase) == (key.role, key.phase);
+    let is_its =
+        |own: Key| own.team() == key.team() && (own.role, own.phase) == (key.role, key.phase);
     let first = series.find(|one| is_its(Key::of(&one.subject)))?;
     first.raw.profile.as_ref()
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 use super::driver::{Build, Driver, NEW, Program, Stop};
 use super::progress::Progress;
 use crate::analysis::analyse;
-use crate::analysis::instructions::{adopt_counts, adopt_pmu_counts, update_costs};
+use crate::analysis::instructions::{
+    adopt_counts, adopt_pmu_counts, has_uncounted_work, update_costs,
+};
 use crate::model::{Error, ErrorKind, Key, Kind, Report, Row, Warning};
 use crate::run::not_counted;
 use crate::run::protocol::Passes;
@@ -18,6 +20,8 @@ pub(super) const TIMEOUT_FOR_A_ROW: Duration = Duration::from_secs(300);
 
 const CONCURRENT: &str = "workers that are stepped wait for each other longer than when timed; use \
     a machine with a PMU";
+const HELPED: &str = "other threads did a part of the work, and only one can be counted; measure \
+    their work on its own";
 
 /// The benchmark's `rows` with their counts, and warnings for those that have none.
 pub(super) fn count(program: &mut Program, id: &str, rows: usize) -> Result<Report, Error> {
@@ -28,6 +32,7 @@ pub(super) fn count(program: &mut Program, id: &str, rows: usize) -> Result<Repo
         Err(Stop::Failure(failure)) => report.add_warnings([not_counted(id, 0, &failure.cause)]),
         Err(Stop::Error(error)) => return Err(error),
     }
+    warn_of_rows(&mut report, has_uncounted_work, HELPED);
     Ok(report)
 }
 
@@ -40,7 +45,8 @@ pub(super) fn add_instructions(report: &mut Report, driver: &mut Driver) {
         let message = format!("counting stopped: {error}");
         report.add_warnings([Warning::general(Kind::NotCounted, message)]);
     }
-    warn_of_concurrent_rows(report);
+    warn_of_rows(report, |row| row.cpus().is_some(), CONCURRENT);
+    warn_of_rows(report, has_uncounted_work, HELPED);
     update_costs(report);
 }
 
@@ -66,16 +72,15 @@ fn steppable_rows(report: &Report, id: &str) -> usize {
         rows.extend(report.results());
     }
     rows.retain(|row| row.figures.instructions_per_op.is_none() && row.subject.cpus.is_none());
+    rows.retain(|row| !has_uncounted_work(row));
     rows.len()
 }
 
-fn warn_of_concurrent_rows(report: &mut Report) {
+/// Says `why` of each row that `is_meant`, and has no count.
+fn warn_of_rows(report: &mut Report, is_meant: fn(&Row) -> bool, why: &str) {
     let rows = report.results().iter();
-    let uncounted =
-        rows.filter(|row| row.subject.cpus.is_some() && row.figures.instructions_per_op.is_none());
-    let warnings = Vec::from_iter(
-        uncounted.map(|row| not_counted(&row.subject.name, row.subject.step, CONCURRENT)),
-    );
+    let uncounted = rows.filter(|row| is_meant(row) && row.instructions_per_op().is_none());
+    let warnings = Vec::from_iter(uncounted.map(|row| not_counted(row.name(), row.step(), why)));
     report.add_warnings(warnings);
 }
 
@@ -101,5 +106,6 @@ pub fn profile(build: Build, duration: Duration, quiet: bool) -> Result<Option<R
         }
     }
     program.release()?;
+    warn_of_rows(&mut report, has_uncounted_work, HELPED);
     Ok((!program.ids.is_empty()).then_some(report))
 }

@@ -194,10 +194,11 @@ impl Findings {
                 if let Some(count) = found.instructions {
                     set_count(row, count, InstructionsSource::Stepped);
                 }
-                row.raw.profile = Some(Profile {
-                    maps: maps.clone(),
-                    ..found.profile
-                });
+                let profile = row.raw.profile.insert(found.profile);
+                profile.maps = maps.clone();
+                if row.figures.instructions_per_op.is_none() {
+                    profile.instructions.clear();
+                }
             }
         }
         report.add_warnings(self.warnings);

@@ -9,6 +9,7 @@ use super::allowance;
 use super::parent::Parent;
 use super::parts::Parts;
 use super::protocol::{Event, Method, Passes, Run};
+use crate::analysis::instructions::HELPED_SAMPLES;
 use crate::measure::Sampler;
 use crate::model::{Error, Key, Series};
 use crate::schedule::{Limits, Plan, Timings, spin};
@@ -93,7 +94,7 @@ impl Task {
             (Method::Alone(limits), _) => limits.apply(*plan, &label),
             // Only for the runner to have a report to return.
             (Method::Inspected(passes), _) if !passes.are_both() => Plan {
-                samples: Some(1),
+                samples: Some(if passes.counts { HELPED_SAMPLES } else { 1 }),
                 warm_up: Some(0),
                 latency: false,
                 ..Limits::SAMPLES_ONLY.apply(*plan, &label)
