@@ -66,7 +66,7 @@ pub mod internal {
     pub use crate::format::html::html_page;
     pub use crate::format::json::{holds_a_saved_run, read_limited, read_stdin_limited};
     pub use crate::format::kernel::KernelLog;
-    pub use crate::format::number::{change, exact, share, time};
+    pub use crate::format::number::{change, change_range, exact, share, time};
     pub use crate::format::{grouped_warnings, plain, write_stderr, write_stdout};
     pub use crate::harness::{
         Arguments, Attribution, Build, Compared, Dialect, Effort, Layouts, OpenSuite, Profiles,

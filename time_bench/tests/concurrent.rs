@@ -314,7 +314,9 @@ fn where_threads_cannot_be_pinned_workers_run_and_say_so() {
     let report = fixed("loose").run_concurrent(&allowed(), work).unwrap();
     assert_eq!(report.results().len(), allowed().len());
     assert_eq!(
-        common::kinds(&report).contains(&"not_pinned"),
+        report.results()[0]
+            .disturbances()
+            .contains(&"not_pinned".into()),
         allowed().len() > 1
     );
     assert!(!report.results()[0].records()[0].counts_switches());

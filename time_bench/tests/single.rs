@@ -207,11 +207,8 @@ fn calls_that_differ_get_no_false_rate() {
     });
     let report = report.unwrap();
     assert_eq!(report.results()[0].gb_per_s(), None);
-    assert!(
-        ["varying_amount", "rare_phase"]
-            .iter()
-            .all(|kind| kinds(&report).contains(kind))
-    );
+    assert!(kinds(&report).contains(&"varying_amount"));
+    assert!(report.to_string().contains("occurs in 1 of 4"), "{report}");
 }
 
 #[test]

@@ -68,6 +68,16 @@ fn main() -> ExitCode {
         suite.add(Bench::new("allocating").loops(1), |bench| {
             bench.run(allocating)
         });
+        suite.add(Bench::new("holding"), |bench| {
+            // Both builds allocate the same, and the slower one frees it later.
+            let hold = |()| {
+                let first = black_box(vec![0_u8; 5000]);
+                let held = is_slower.then_some(first);
+                drop(black_box((vec![0_u8; 5000], held)));
+                vec![0_u8; 1000]
+            };
+            bench.run(|rec| rec.iter_with(|| (), hold))
+        });
         suite.add(Bench::new("odd <b>;\x1b[2J").loops(4), |bench| {
             bench.run(|rec| rec.iter(steady))
         });

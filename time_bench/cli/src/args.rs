@@ -90,6 +90,9 @@ pub struct Verdicts {
     /// The same for the p99 of benchmarks that have latencies, such as 20%
     #[arg(long, value_name = "PERCENT", value_parser = percentage, allow_hyphen_values = true)]
     pub fail_p99_above: Option<f64>,
+    /// The same for peak memory, where CountingAllocator is the global allocator
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, allow_hyphen_values = true)]
+    pub fail_memory_above: Option<f64>,
     /// Also exit 2 for a row that straddles the threshold, and for a benchmark that is gone
     #[arg(long)]
     pub strict: bool,
@@ -102,6 +105,7 @@ impl Verdicts {
         Gate {
             threshold: self.fail_above,
             p99_threshold: self.fail_p99_above,
+            memory_threshold: self.fail_memory_above,
             strict: self.strict,
         }
     }

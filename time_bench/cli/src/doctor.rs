@@ -255,11 +255,7 @@ fn noise(trial: &Report) -> Check {
         .next()
         .filter(|load| !load.is_empty())
         .unwrap_or("unknown");
-    let telling = ["preempted", "migrated", "disturbed_core", "clocks_disagree"];
-    let warning = trial
-        .warnings()
-        .iter()
-        .find(|warning| telling.contains(&warning.kind()));
+    let warning = (trial.warnings().iter()).find(|warning| warning.kind() == "machine");
     let outcome = if warning.is_some() {
         "was disturbed"
     } else {

@@ -20,7 +20,7 @@ use args::{Cli, Listing, Subcommand, Verdicts};
 use clap::Parser;
 use time_bench::internal::{
     check_measured, check_poolable, exit_code, list, note_missing_shards, run_as_command,
-    write_stdout,
+    write_stderr, write_stdout,
 };
 use time_bench::{Error, Report};
 
@@ -53,22 +53,18 @@ fn print_list(filters: &[String], output: Listing) -> Result<(), Error> {
 }
 
 fn show(files: &[PathBuf], verdicts: &Verdicts) -> Result<(), Error> {
-    let (mut reports, mut repeated) = (Vec::<Report>::new(), Vec::new());
+    let mut reports = Vec::<Report>::new();
     for (report, file) in input::reports(files)?.into_iter().zip(files) {
         match reports.contains(&report) {
-            true => repeated.push(file.display()),
+            true => write_stderr(format_args!(
+                "note: {} repeats an earlier file, and is counted once",
+                file.display()
+            )),
             false => reports.push(report),
         }
     }
     check_poolable(&reports)?;
     let mut pooled = Report::pool(reports);
-    for file in repeated {
-        pooled.warn(
-            None,
-            "repeated_file",
-            format!("{file} repeats an earlier file, and is counted once"),
-        );
-    }
     note_missing_shards(&mut pooled);
     judge(pooled, verdicts)
 }

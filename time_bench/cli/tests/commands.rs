@@ -96,11 +96,10 @@ fn show_writes_every_format_and_pools_files() {
         );
     }
     folder.write("more.json", saved_run(&[("my/work", 101.0)], 2));
-    let pooled = folder
-        .run("show run.json more.json run.json --output json")
-        .report();
+    let ran = folder.run("show run.json more.json run.json --output json");
+    let pooled = ran.report();
     assert_eq!(pooled.results()[0].records().last().unwrap().process(), 3);
-    assert_eq!(pooled.warnings()[0].kind(), "repeated_file");
+    assert!(ran.stderr.contains("run.json repeats an earlier file"));
 }
 
 #[test]

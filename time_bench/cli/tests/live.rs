@@ -542,6 +542,6 @@ fn a_named_baseline_gates_and_a_broken_one_gets_a_note() {
         target
             .bench("--baseline fix/it")
             .stdout
-            .contains("baseline_unusable")
+            .contains("baseline_incomplete")
     );
 }

@@ -195,6 +195,36 @@ fn the_peak_is_of_live_bytes_and_carries_over_phases() {
 }
 
 #[test]
+fn the_peak_is_one_operations_and_a_gate_goes_by_it() {
+    let folder = builds();
+    for loops in [1, 300] {
+        let report = bench(
+            &folder,
+            &format!("holding --time 1ms --loops {loops} --output json"),
+        )
+        .report();
+        assert_eq!(
+            report.results()[0].metric("peak_bytes").unwrap().median(),
+            5000.0
+        );
+    }
+    let flags = "holding --time 1ms --fail-memory-above 10%";
+    let ran = folder.run(&format!("versus old slower {flags}"));
+    assert!(
+        ran.code == 1
+            && ran
+                .stderr
+                .contains("peak memory is higher by more than 10%: holding")
+    );
+    assert!(
+        ran.stdout.contains("5000 B") && ran.stdout.contains("+100%"),
+        "{}",
+        ran.stdout
+    );
+    assert_eq!(folder.run(&format!("versus slower old {flags}")).code, 0);
+}
+
+#[test]
 fn profile_time_runs_the_loop_and_reports_nothing() {
     let began = std::time::Instant::now();
     let ran = bench(&builds(), "work together --profile-time 0.1");

@@ -96,7 +96,7 @@ fn warm_up_can_be_a_duration() {
 #[test]
 fn other_threads_are_named_and_pinning_them_is_not_advised() {
     let free = Run::of("threads --processes 1 --time 1ms");
-    assert!(free.warns("threads_not_counted") && !free.warns("migrated"));
+    assert!(free.warns("not_counted") && !free.report.to_string().contains("moved between CPUs"));
     let allowed = CpuSet::allowed().unwrap();
     if allowed.len() > 1 {
         let confined = Run::of(&format!(

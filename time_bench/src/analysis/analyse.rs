@@ -2,7 +2,8 @@
 
 use super::merge::merge;
 use super::{
-    arms, concurrent, doubts, grouped, latency, load_doubts, ranking, repeated, team_doubts,
+    arms, concurrent, disturbances, doubts, grouped, latency, load_doubts, ranking, repeated,
+    team_doubts,
 };
 use crate::model::{Contents, Key, Kind, Report, Row, Samples, Warning, ascending};
 
@@ -24,6 +25,22 @@ impl Report {
     /// ```
     pub fn pool(reports: impl IntoIterator<Item = Self>) -> Self {
         pool(reports.into_iter().collect())
+    }
+
+    /// Adds other benchmarks of the same process. For other processes, see [`pool`](Self::pool).
+    pub fn append(&mut self, Self(other): Self) {
+        self.0.context.extend(other.context);
+        self.0.results.extend(other.results);
+        self.0.concurrent.extend(other.concurrent);
+        self.0.comparisons.extend(other.comparisons);
+        self.0.ranking.extend(other.ranking);
+        self.0.added.extend(other.added);
+        self.0.removed.extend(other.removed);
+        if let Some(lines) = other.shared_lines {
+            self.0.shared_lines.get_or_insert_default().extend(lines);
+        }
+        self.add_warnings(other.warnings);
+        disturbances::warn_once(&mut self.0);
     }
 }
 
@@ -57,13 +74,14 @@ pub(crate) fn analyse(parts: Vec<Samples>) -> Report {
     };
     let mut notes = all.notes;
     report.results = merge(all.series, &mut notes);
+    disturbances::find(&mut report.results);
     report.concurrent = concurrent::summarise(&report.results);
     let runs = grouped(&report.results, |&row| {
         (Key::of_row(row).run(), row.side(), row.cpus())
     });
     for rows in runs {
         let mut warnings = doubts::about_run(&rows);
-        warnings.extend(latency::doubts(&rows));
+        warnings.extend(latency::doubt(&rows));
         warnings.extend(load_doubts::about_run(&rows));
         warnings.extend(team_doubts::about_workers(&rows, &report.concurrent));
         // Between two runs, each arm is compared with itself.
@@ -80,12 +98,13 @@ pub(crate) fn analyse(parts: Vec<Samples>) -> Report {
     report.comparisons.extend(between_runs);
     report.warnings.extend(notes);
     report.drop_repeated_warnings();
+    disturbances::warn_once(&mut report);
     Report(report)
 }
 
 fn unless_allowed(mut warnings: Vec<Warning>, row: &Row) -> Vec<Warning> {
     let allowed = &row.subject.allowed;
-    warnings.retain(|warning| !allowed.iter().any(|kind| kind == warning.kind()));
+    warnings.retain(|warning| !warning.kind.is_among(allowed));
     for warning in &mut warnings {
         warning.derived = true;
         warning.workers = warning.name.as_ref().and(Key::of_row(row).workers);

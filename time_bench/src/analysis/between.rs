@@ -7,7 +7,7 @@ use super::concurrent::average_cost;
 use super::mismatch::{handicap, runs_differ, settings_differ};
 use super::team_rows::pooled;
 use super::verdict::{Evidence, about_means, conclude};
-use super::{grouped, long_run, missing, process_pairs, tails, unprepared};
+use super::{disturbances, grouped, long_run, missing, process_pairs, tails, unprepared};
 use crate::model::{
     Amounts, Comparison, Contents, Design, Error, Estimate, Key, Kind, Report, Row, Warning,
     sort_by,
@@ -123,11 +123,7 @@ pub(crate) fn joined(parts: impl IntoIterator<Item = Report>) -> Report {
     sort_by(&mut all.results, &|a, b| is_new(a).cmp(&is_new(b)));
     all.warnings
         .extend(too_few_processes(&all.comparisons, &all));
-    if all.comparisons.is_empty() && all.shards.is_none() {
-        let message = "the runs have no benchmark in common; check the files and filters";
-        all.warnings
-            .push(Warning::general(Kind::NothingInCommon, message));
-    }
+    disturbances::warn_once(&mut all);
     all.drop_repeated_warnings();
     Report(all)
 }
@@ -161,14 +157,16 @@ pub(crate) fn compare_role(
         p99: Vec::from_iter(tails::compare(old, new, design, rows)),
         ..Comparison::of(Key::of_role_in(new[0]), OLD, NEW, design)
     };
-    let warning = |kind, message: &str| {
-        Warning::about(&new[0].subject.name, new[0].subject.step, kind, message)
-    };
     warnings.extend(settings_differ(&old[0].subject, &new[0].subject));
     if comparison.baseline_cost.cycles_source != comparison.candidate_cost.cycles_source {
         let message = "the two runs did not get their cycles in the same way (counted, estimated \
             or not at all), so do not compare those; the change is worked out from the times";
-        warnings.push(warning(Kind::CyclesSourceDiffers, message));
+        warnings.push(Warning::about(
+            new[0].name(),
+            new[0].step(),
+            Kind::SettingsDiffer,
+            message,
+        ));
     }
 
     // Pairs cancel a busy sibling. Runs taken apart leave it out, if both can.
@@ -195,9 +193,9 @@ pub(crate) fn compare_role(
     );
     if design == Design::Apart {
         if conclude_apart(&mut comparison, &old, &new, excess, rounds, rows) == Some(true) {
-            let message = "the core ran at another frequency, which may be all of the change; \
+            let message = "the core ran at another frequency, which may be all of some changes; \
                 use `time_bench versus`, or more processes";
-            warnings.push(warning(Kind::FrequencyDrift, message));
+            warnings.push(Warning::general(Kind::MachinesDiffer, message));
         }
     } else if let Some((evidence, layout_spread)) = process_pairs::evidence(&old, &new, rows) {
         let evidence = Evidence {
@@ -267,7 +265,7 @@ fn too_few_processes(comparisons: &[Comparison], new: &Contents) -> Option<Warni
         "{} old and {} new processes are too few to tell a change from noise; {remedy}",
         thin.baseline_cost.processes, thin.candidate_cost.processes,
     );
-    Some(Warning::general(Kind::FewProcesses, message))
+    Some(Warning::general(Kind::FewSamples, message))
 }
 
 /// Says which run a gap in the results belongs to. Only a gap in the new one stops a gate.
@@ -399,7 +397,7 @@ mod tests {
             .for_each(|record| record.cycle_ns = Some(0.275));
         let found = Report::between(run(6, 10.0), new).unwrap();
         assert_eq!(found.comparisons()[0].verdict, Verdict::Unresolved);
-        assert_eq!(kinds(&found), ["frequency_drift"]);
+        assert_eq!(kinds(&found), ["machines_differ"]);
     }
 
     #[test]
@@ -425,7 +423,7 @@ mod tests {
         };
         assert_eq!(
             judged(first_release(), current(85.0, None)),
-            (Verdict::Unresolved, "method_differs".into())
+            (Verdict::Unresolved, "settings_differ".into())
         );
         assert_eq!(
             judged(first_release(), current(103.0, None)).0,
@@ -433,7 +431,7 @@ mod tests {
         );
         assert_eq!(
             judged(current(100.0, Some(0.9)), current(160.0, Some(0.1))),
-            (Verdict::Unresolved, "disturbed_core".into())
+            (Verdict::Unresolved, "machines_differ".into())
         );
         assert_eq!(
             judged(current(100.0, Some(0.9)), current(160.0, Some(0.8))).0,
@@ -461,9 +459,9 @@ mod tests {
         let found = Report::between(old, new).unwrap();
         let expected = [
             "machines_differ",
-            "context_differs",
             "settings_differ",
-            "cycles_source_differs",
+            "settings_differ",
+            "settings_differ",
         ];
         assert_eq!(kinds(&found), expected);
         assert_eq!(

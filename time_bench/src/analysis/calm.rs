@@ -213,13 +213,13 @@ mod tests {
         };
         let pooled = Report::pool([process(|_| {}), process(wider)]);
         assert!(pooled.results()[0].lacks_calm());
-        assert_eq!(pooled.warnings()[0].kind(), "disturbed_core");
+        assert_eq!(pooled.warnings()[0].kind(), "machine");
     }
 
     #[test]
     fn processes_that_were_never_calm_do_not_count_and_their_warning_goes() {
         let process = |busy| analyse(vec![report(vec![shared(busy, |_| {})]).into()]);
-        assert_eq!(process(1000).warnings()[0].kind(), "disturbed_core");
+        assert_eq!(process(1000).warnings()[0].kind(), "machine");
         let pooled = Report::pool([1000; 9].into_iter().chain([0; 6]).map(process));
         assert_eq!(
             (
@@ -230,7 +230,7 @@ mod tests {
         );
         assert_eq!(
             Report::pool([1000; 6].map(process)).warnings()[0].kind(),
-            "disturbed_core"
+            "machine"
         );
     }
 }

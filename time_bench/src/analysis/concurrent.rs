@@ -6,7 +6,8 @@ use super::team_rows::{counts_differ, pooled};
 use super::team_samples::{TeamSample, extremes, length_ns, of_slowest_role, samples, team_ns};
 use super::{grouped, latency};
 use crate::model::{
-    ALLOCATED_BYTES, ALLOCATIONS, ConcurrentRun, Cost, Estimate, Key, Record, RoleSummary, Row,
+    ALLOCATED_BYTES, ALLOCATIONS, ConcurrentRun, Cost, Estimate, Key, PEAK_BYTES, Record,
+    RoleSummary, Row,
 };
 use crate::stats::mean;
 
@@ -134,6 +135,7 @@ pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
         instructions_source: rows[0].figures.instructions_source,
         allocations_per_op: average(|row| Some(row.counter(ALLOCATIONS)?.per_op)),
         allocated_bytes_per_op: average(|row| Some(row.counter(ALLOCATED_BYTES)?.per_op)),
+        peak_bytes: average(|row| row.metric(PEAK_BYTES)),
         stretch_operations: rows.iter().filter_map(|row| row.stretch_operations()).max(),
         processes: HashSet::<u32>::from_iter(processes.map(|records| records[0].process)).len(),
     }

@@ -2,29 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::row::{ns_per_op, pmu_counted_throughout};
+use super::row::ns_per_op;
 use super::stolen::kept_share;
-use crate::model::{
-    Conditions, CyclesSource, Drift, Estimate, Key, Kind, Record, Row, Warning, sort_by,
-};
+use crate::model::{Conditions, Drift, Estimate, Key, Kind, Record, Row, Warning, sort_by};
 use crate::stats::median;
 
 /// No core does 200 operations a nanosecond, even counting each byte of a vector as one.
 const IMPOSSIBLE_NS: f64 = 0.005;
 const UNEVEN_RATIO: f64 = 1.2;
-
-const NEVER_CALM: &str = "another thread shared the core for all of the wait, so the cost may be up \
-    to twice too high, and the interval is widened for that; run it again, or use a whole core";
-const NEVER_CALM_IN_TURNS: &str = "another thread shared the core throughout, so both costs may be \
-    up to twice too high; the builds took turns on it, so the change holds for a shared core";
-
-/// About one process's surroundings. Turns cancel them, and the interval covers the rest.
-const CANCELLED_BY_TURNS: [Kind; 4] = [
-    Kind::ClocksDisagree,
-    Kind::Migrated,
-    Kind::Outlier,
-    Kind::Preempted,
-];
 
 type Doubt = (Kind, String);
 
@@ -39,27 +24,28 @@ pub(super) fn about_run(rows: &[&Row]) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for row in rows {
         let about = |kind, message| Warning::about(row.name(), row.step(), kind, message);
-        warnings.extend(shared_core(row).map(|(kind, message)| about(kind, message.into())));
         let Some(conditions) = &row.raw.conditions else {
             continue;
         };
         let part = part(row);
-        let own = [
-            work(row, conditions),
-            cold_start(row, conditions),
-            unevenness(row, &spoiled),
-            variation(row, conditions, rows),
-            drift(row),
-            uncounted_events(row, conditions),
-            page_faults(row),
-        ];
+        let mut own = vec![work(row, conditions)];
+        // With no work to time, all else is noise.
+        if !matches!(own[0], Some((Kind::OptimisedAway, _))) {
+            own.extend([
+                cold_start(row, conditions),
+                drift(row).or_else(|| unevenness(row, &spoiled)),
+                variation(row, conditions, rows),
+                uncounted_events(row, conditions),
+                page_faults(row),
+            ]);
+        }
         for (kind, message) in own.into_iter().flatten() {
             if said.insert(format!("{part}{}", kind.name())) {
                 warnings.push(about(kind, part.clone() + &message));
             }
         }
         if row.phase().is_none() {
-            for (kind, message) in surroundings(row, conditions) {
+            for (kind, message) in about_whole(row, conditions) {
                 warnings.push(about(kind, message.into()));
             }
         }
@@ -69,9 +55,6 @@ pub(super) fn about_run(rows: &[&Row]) -> Vec<Warning> {
             let message = "this is a debug build, so the figures say little; build with --release";
             warnings.push(Warning::general(Kind::DebugBuild, message));
         }
-    }
-    if rows[0].raw.is_in_turns() {
-        warnings.retain(|warning| !CANCELLED_BY_TURNS.contains(&warning.kind));
     }
     warnings
 }
@@ -92,31 +75,6 @@ fn part(row: &Row) -> String {
         text.extend(name.map(|name| format!("{what} {name}: ")));
     }
     text
-}
-
-fn shared_core(row: &Row) -> Option<(Kind, &'static str)> {
-    if row.phase().is_some() {
-        return None;
-    }
-    if row.raw.is_in_turns() {
-        return (row.lacks_calm()).then_some((Kind::DisturbedCore, NEVER_CALM_IN_TURNS));
-    }
-    if row.lacks_calm() {
-        return Some((Kind::DisturbedCore, NEVER_CALM));
-    }
-    let calm = row.figures.calm;
-    if row.raw.processes().count() > 1 && calm.is_some_and(|calm| calm.processes.is_some()) {
-        let message = "the core was calm in only one process, so the interval does not cover \
-            others; run it again";
-        return (row.counted_processes() == 1).then_some((Kind::OneProcess, message));
-    }
-    let is_shared = calm.is_some_and(|calm| calm.processes.is_none() && calm.share < 0.5);
-    let add_cycles = row.raw.conditions.as_ref().and_then(|met| met.add_cycles);
-    let slows_adds = row.cycles_source() == Some(CyclesSource::Estimated)
-        && add_cycles.is_some_and(|add| (add - 1.0).abs() > 0.005);
-    let message = "another thread seems to share the core, which makes code take more cycles; \
-        compare within one run, or use a whole core";
-    (is_shared || slows_adds).then_some((Kind::DisturbedCore, message))
 }
 
 /// Whether the mean and the median tell different stories.
@@ -174,19 +132,16 @@ fn cold_start(row: &Row, conditions: &Conditions) -> Option<Doubt> {
     if row.phase().is_some() || stretch_ns > WARMED_NS {
         return None;
     }
-    let (kind, cause) = match conditions.set_up_ns? {
-        _ if conditions.set_up_sleeps => (Kind::Slept, "the thread sleeps in the untimed set-up"),
-        EVICTING_NS.. => (
-            Kind::TooShort,
-            "the untimed set-up is long enough to empty the caches",
-        ),
+    let cause = match conditions.set_up_ns? {
+        _ if conditions.set_up_sleeps => "the thread sleeps in the untimed set-up",
+        EVICTING_NS.. => "the untimed set-up is long enough to empty the caches",
         _ => return None,
     };
     let message = format!(
         "{cause}, so the short operation after it starts cold, and may read several times too \
          high; do the slow part once, before the loop"
     );
-    Some((kind, message))
+    Some((Kind::TooShort, message))
 }
 
 /// Whether the calls did the same thing.
@@ -207,7 +162,7 @@ fn variation(row: &Row, conditions: &Conditions, run: &[&Row]) -> Option<Doubt> 
             "it occurs in {found} of {samples} samples, and its figures are for those alone; go by \
              the mean of the whole"
         );
-        (Kind::RarePhase, message)
+        (Kind::UnevenCost, message)
     })
 }
 
@@ -223,7 +178,7 @@ fn uncounted_events(row: &Row, conditions: &Conditions) -> Option<Doubt> {
              hybrid chip pin the run with --cpus",
             missed.join(", ")
         );
-        (Kind::EventMissed, message)
+        (Kind::EventUnavailable, message)
     })
 }
 
@@ -302,112 +257,50 @@ fn unevenness(row: &Row, spoiled: &HashSet<(u32, u32)>) -> Option<Doubt> {
         (a.ns * kept(a)).total_cmp(&(b.ns * kept(b)))
     });
     records.pop();
-    Some(
-        if ns_per_op(&records, row.subject.waits).is_some_and(is_uneven) {
-            varies(ratio)
-        } else {
-            let message = format!(
-                "one slow sample makes the mean {ratio:.2} times the median; take more samples \
-             to tell a rare slow path from a pause of the machine"
-            );
-            (Kind::Outlier, message)
-        },
-    )
+    if ns_per_op(&records, row.subject.waits).is_some_and(is_uneven) {
+        return Some(varies(ratio));
+    }
+    let message = format!(
+        "one slow sample makes the mean {ratio:.2} times the median; take more samples to tell a \
+         rare slow path from a pause of the machine"
+    );
+    // Between builds, the stretches tell those apart.
+    (!row.raw.is_in_turns()).then_some((Kind::UnevenCost, message))
 }
 
-/// What the machine did to the run. These hold no figures, so that a table can group them.
-fn surroundings(row: &Row, conditions: &Conditions) -> impl Iterator<Item = (Kind, &'static str)> {
-    let records = &row.raw.records;
-    let share = |test: fn(&Record) -> bool| {
-        records.iter().filter(|record| test(record)).count() as f64 / records.len() as f64
-    };
-    let sum = |value: fn(&Record) -> f64| records.iter().map(value).sum::<f64>();
-    let computes = !row.subject.waits && row.figures.ns_per_op.is_some();
-    let mostly_held_up = computes && share(Record::was_held_up) >= 0.25;
-    let often_held_up =
-        computes && sum(|r| r.stolen_ns() + r.idle_off_cpu_ns as f64) > 0.2 * sum(Record::span_ns);
-    let has_helpers = share(Record::has_helpers) >= 0.5;
-    let estimated = row.figures.cycles_source == Some(CyclesSource::Estimated);
-    let wall_over_counter = median((records.iter()).filter_map(|record| {
-        let long_enough = record.ns > 1e6 * (record.pauses + 1) as f64;
-        Some(record.wall_ns.filter(|_| long_enough)? as f64 / record.span_ns())
-    }));
-
+/// These hold for all of a row's phases.
+fn about_whole(row: &Row, conditions: &Conditions) -> impl Iterator<Item = (Kind, &'static str)> {
+    let raw = &row.raw;
+    let lacks_cycles = !row.waits() && row.ns_per_op().is_some() && row.cycles_per_op().is_none();
     let doubts = [
         (
-            mostly_held_up,
-            Kind::Preempted,
-            "other tasks took the CPU in many samples, which inflates the times; free the CPU, or \
-             use shorter samples",
-        ),
-        (
-            often_held_up && !mostly_held_up,
-            Kind::Preempted,
-            "other tasks took the CPU at times; the figures leave that time out, but not what it \
-             did to the caches; free the CPU",
-        ),
-        (
-            !row.subject.waits && !has_helpers && share(|record| record.migrated) >= 0.05,
-            Kind::Migrated,
-            "the thread moved between CPUs during samples; except on macOS, pin it with --cpus or \
-             Bench::pin",
-        ),
-        (
-            computes
-                && row.figures.cycles_per_op.is_none()
-                && share(|r| r.sleeps > 0 && r.slept()) >= 0.25,
+            lacks_cycles && raw.share(|r| r.sleeps > 0 && r.slept()) >= 0.25,
             Kind::Slept,
             "the thread slept, so cycles cannot be estimated; go by the time, and declare it with \
              Bench::waits",
         ),
         (
-            conditions.is_unpinned,
-            Kind::NotPinned,
-            "this system cannot pin a thread, so it ran on any CPU, and a worker's CPU number is \
-             only a name; measure on Linux to choose the CPUs",
-        ),
-        (
-            row.figures.cycles_per_op.is_none() && share(|r| r.switches_unknown) > 0.5 && computes,
+            lacks_cycles && raw.share(|r| r.switches_unknown) > 0.5,
             Kind::Slept,
             "the thread slept or lost the CPU, or this system cannot tell, so cycles cannot be \
              estimated; go by the time, and declare a sleep with Bench::waits",
         ),
         (
-            has_helpers && conditions.confines_threads,
+            raw.share(Record::has_helpers) >= 0.5 && conditions.confines_threads,
             Kind::ThreadsConfined,
             "it works on several threads, and some are kept to one CPU, as all are that start \
              under Bench::pin or --cpus; give it more CPUs",
         ),
         (
             row.cpus().is_none()
-                && share(|record| record.other_threads_ns > 0) >= 0.5
+                && raw.share(|record| record.other_threads_ns > 0) >= 0.5
                 && !row.figures.counters.is_empty(),
-            Kind::ThreadsNotCounted,
+            Kind::NotCounted,
             "other threads ran too, and their allocations and events are not counted; measure \
              their work on its own",
         ),
         (
-            estimated && row.subject.user_mode_only && pmu_counted_throughout(records),
-            Kind::KernelNotCounted,
-            "the PMU may not count time in the kernel, so the cycles are estimated instead; set \
-             kernel.perf_event_paranoid to 1",
-        ),
-        (
-            row.figures
-                .counters
-                .values()
-                .any(|counter| counter.counted_share < 0.99),
-            Kind::Multiplexed,
-            "the events took turns on the PMU, so their counts are scaled; ask for fewer at once, \
-             and on a hybrid chip pin the run with --cpus",
-        ),
-        (
-            wall_over_counter.is_some_and(|ratio| (ratio - 1.0).abs() > 0.02),
-            Kind::ClocksDisagree,
-            "the CPU's counter and the wall clock differ by over 2%; run `time_bench doctor`",
-        ),
-        (
-            records.len() < 6,
+            raw.records.len() < 6,
             Kind::FewSamples,
             "with fewer than 6 samples the interval is only their range; raise --samples",
         ),
@@ -418,16 +311,7 @@ fn surroundings(row: &Row, conditions: &Conditions) -> impl Iterator<Item = (Kin
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::synthetic::{records, row, worker};
-
-    fn calm() -> Conditions {
-        Conditions {
-            timer_ns: 20.0,
-            floor_ns: 0.25,
-            add_cycles: Some(1.002),
-            ..Conditions::default()
-        }
-    }
+    use crate::analysis::synthetic::{calm_conditions as calm, preempt, records, row, worker};
 
     fn warnings_of(rows: &[Row], conditions: &Conditions) -> Vec<Warning> {
         let mut rows = rows.to_vec();
@@ -447,12 +331,6 @@ mod tests {
         let mut records = records(100, ns_per_op);
         records.iter_mut().step_by(nth).for_each(edit);
         kinds_of(&[row(records)], &calm())
-    }
-
-    fn preempt(record: &mut Record) {
-        record.ns += 3e6;
-        record.wall_ns = Some(record.ns as u64);
-        (record.off_cpu_ns, record.preemptions) = (3_000_000, 1);
     }
 
     #[test]
@@ -488,7 +366,7 @@ mod tests {
             String::from_iter(warnings.iter().map(Warning::to_string))
         };
         let (slept, evicted) = (said(5e6, true, 2.0), said(5e6, false, 2.0));
-        assert!(slept.contains("sleeps in the untimed set-up") && slept.ends_with("[slept]"));
+        assert!(slept.contains("sleeps in the untimed set-up") && slept.ends_with("[too_short]"));
         assert!(evicted.contains("empty the caches") && evicted.ends_with("[too_short]"));
         assert_eq!(said(5e3, false, 2.0), "");
         assert_eq!(said(1e8, true, 5000.0), "");
@@ -502,21 +380,17 @@ mod tests {
     }
 
     #[test]
-    fn a_shared_core_casts_doubt_on_the_costs_of_builds_in_turns_and_not_on_the_change() {
-        for (turn, expected) in [(Some(0), NEVER_CALM_IN_TURNS), (None, NEVER_CALM)] {
-            let mut row = row(records(9, 10.0));
-            row.raw.records[0].turn = turn;
-            row.figures.calm.get_or_insert_default().processes = Some(0);
-            assert_eq!(warnings_of(&[row], &calm())[0].message, expected);
-        }
-    }
-
-    #[test]
     fn a_slow_path_is_told_from_a_preemption_and_from_one_stray_sample() {
         assert_eq!(kinds(10.0, 10, |r| r.ns *= 11.0), ["uneven_cost"]);
-        assert_eq!(kinds(10.0, 10, preempt), ["preempted"]);
-        assert_eq!(kinds(10.0, 1, preempt), ["preempted"]);
-        assert_eq!(kinds(10.0, 100, |r| r.ns *= 90.0), ["outlier"]);
+        assert_eq!(kinds(10.0, 10, preempt), [""; 0]);
+        assert_eq!(kinds(10.0, 1, preempt), [""; 0]);
+        let mut stray = records(100, 10.0);
+        stray[0].ns *= 90.0;
+        assert!(
+            warnings_of(&[row(stray)], &calm())[0]
+                .message
+                .starts_with("one slow sample")
+        );
     }
 
     #[test]
@@ -528,30 +402,13 @@ mod tests {
             rows[1].raw.records[sample].wall_ns = None;
         }
         rows.iter_mut().for_each(crate::analysis::row::summarise);
-        assert_eq!(kinds_of(&rows, &calm()), ["preempted"]);
+        assert_eq!(kinds_of(&rows, &calm()), [""; 0]);
     }
 
     #[test]
-    fn the_machines_doings_are_named() {
-        assert_eq!(kinds(10.0, 5, |r| r.migrated = true), ["migrated"]);
+    fn sleeps_and_too_few_samples_are_named() {
         let sleep = |r: &mut Record| (r.sleeps, r.off_cpu_ns, r.cycle_ns) = (1, 9000, None);
         assert_eq!(kinds(10.0, 1, sleep), ["slept"]);
-        assert_eq!(
-            kinds(1e4, 1, |r| r.wall_ns = Some(11_000_000)),
-            ["clocks_disagree"]
-        );
-        assert_eq!(
-            kinds(10.0, 2, |r| r.counters = [("branches".into(), 1.0)].into()),
-            ["multiplexed"]
-        );
-        let shared_core = Conditions {
-            add_cycles: Some(1.08),
-            ..calm()
-        };
-        assert_eq!(
-            kinds_of(&[row(records(9, 10.0))], &shared_core),
-            ["disturbed_core"]
-        );
         assert_eq!(kinds_of(&[row(records(5, 10.0))], &calm()), ["few_samples"]);
     }
 
@@ -566,7 +423,10 @@ mod tests {
             ..calm()
         };
         let warnings = warnings_of(&[row(records)], &opened);
-        assert_eq!((warnings.len(), warnings[0].kind()), (1, "event_missed"));
+        assert_eq!(
+            (warnings.len(), warnings[0].kind()),
+            (1, "event_unavailable")
+        );
         assert!(warnings[0].message.contains("room for cache-misses;"));
     }
 
@@ -577,13 +437,9 @@ mod tests {
             preempt(record);
             (record.preemptions, record.switches_unknown, record.cycle_ns) = (0, true, None);
         }
-        let (row, is_unpinned) = (row(records), true);
+        let row = row(records);
         assert_eq!(row.figures.ns_per_op.unwrap().mean.round(), 3010.0);
-        let unpinned = Conditions {
-            is_unpinned,
-            ..calm()
-        };
-        assert_eq!(kinds_of(&[row], &unpinned), ["not_pinned", "slept"]);
+        assert_eq!(kinds_of(&[row], &calm()), ["slept"]);
     }
 
     #[test]
@@ -602,7 +458,7 @@ mod tests {
         };
         assert_eq!(
             kinds_of(&[row(counted)], &confined),
-            ["threads_confined", "threads_not_counted"]
+            ["threads_confined", "not_counted"]
         );
     }
 }

@@ -1,6 +1,6 @@
 //! Whether a report's comparisons let a change through.
 
-use super::tail_gate::{Tail, tail_of};
+use super::limits::{Limit, MEMORY, P99, Standing};
 use super::verdict::means_differ;
 use crate::model::{Comparison, Design, Error, Key, Kind, Report, Verdict, Warning};
 use crate::stats::FAR_OVER;
@@ -24,13 +24,15 @@ impl Report {
     }
 }
 
-/// What `--fail-above`, `--fail-p99-above` and `--strict` ask for.
+/// What the `--fail-…-above` flags and `--strict` ask for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gate {
     /// The slowdown that fails it, as a fraction.
     pub threshold: Option<f64>,
     /// The growth of p99 that fails it.
     pub p99_threshold: Option<f64>,
+    /// The growth of peak memory that fails it.
+    pub memory_threshold: Option<f64>,
     /// Whether a doubt stops it too.
     pub strict: bool,
 }
@@ -38,7 +40,11 @@ pub struct Gate {
 impl Gate {
     /// Whether any change can fail it.
     pub fn has_threshold(self) -> bool {
-        self.threshold.or(self.p99_threshold).is_some()
+        (self
+            .threshold
+            .or(self.p99_threshold)
+            .or(self.memory_threshold))
+        .is_some()
     }
 
     /// As [`Report::gate`]. With neither a threshold nor `strict`, every comparison passes.
@@ -46,45 +52,58 @@ impl Gate {
         if !self.has_threshold() && !self.strict {
             return Ok(());
         }
-        match (self.apply_to_costs(report), self.apply_to_tails(report)) {
-            (Err(costs), Err(tails)) if costs.exit_code() == 1 && tails.exit_code() == 1 => {
-                Err(Error::failed(format!("{costs}; {tails}")))
-            }
-            // A regression counts for more than what could not be judged.
-            (_, Err(tails)) if tails.exit_code() == 1 => Err(tails),
-            (costs, tails) => costs.and(tails),
+        let outcomes = [
+            self.apply_to_costs(report),
+            self.apply_limit(&P99, self.p99_threshold, report),
+            self.apply_limit(&MEMORY, self.memory_threshold, report),
+        ];
+        let mut errors = Vec::from_iter(outcomes.into_iter().filter_map(Result::err));
+        // A regression counts for more than what could not be judged.
+        let regressions = errors.iter().filter(|error| error.exit_code() == 1);
+        let regressions = Vec::from_iter(regressions.map(Error::to_string));
+        match (regressions.is_empty(), errors.is_empty()) {
+            (false, _) => Err(Error::failed(regressions.join("; "))),
+            (true, false) => Err(errors.remove(0)),
+            (true, true) => Ok(()),
         }
     }
 
-    fn apply_to_tails(self, report: &mut Report) -> Result<(), Error> {
-        let Some(threshold) = self.p99_threshold else {
+    fn apply_limit(
+        self,
+        limit: &Limit,
+        threshold: Option<f64>,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let Some(threshold) = threshold else {
             return Ok(());
         };
         let (mut over, mut unjudged, mut straddling) = (Vec::new(), Vec::new(), Vec::new());
-        let mut has_tails = false;
+        let mut has_figures = false;
         for comparison in report.comparisons() {
-            let tail = tail_of(comparison, report, threshold);
-            has_tails |= tail.is_some();
-            match tail {
-                Some(Tail::Over) => over.push(comparison),
-                Some(Tail::Unjudged) => unjudged.push(comparison),
-                Some(Tail::Straddles | Tail::LeansOver) => straddling.push(comparison),
-                Some(Tail::Under) | None => {}
+            let standing = (limit.standing)(comparison, report, threshold);
+            has_figures |= standing.is_some();
+            match standing {
+                Some(Standing::Over) => over.push(comparison),
+                Some(Standing::Unjudged) => unjudged.push(comparison),
+                Some(Standing::Straddles | Standing::LeansOver) => straddling.push(comparison),
+                Some(Standing::Under) | None => {}
             }
         }
-        let longer = format!("longer by more than {}", percent(threshold));
+        let figure = limit.figure;
+        let grown = format!("{} by more than {}", limit.grown, percent(threshold));
         if !over.is_empty() {
-            return Err(Error::failed(format!("p99 is {longer}: {}", list(&over))));
+            return Err(Error::failed(format!(
+                "{figure} is {grown}: {}",
+                list(&over)
+            )));
         }
-        let doubt = format!("a p99 that is {longer} is not ruled out");
+        let doubt = format!("a {figure} that is {grown} is not ruled out");
         let warnings = Vec::from_iter(straddling.iter().map(|c| straddles(c, &doubt)));
         unjudged.extend(straddling.iter().filter(|_| self.strict));
         let obstacle = if !unjudged.is_empty() {
-            Some(format!("{doubt} for {}; raise --time", list(&unjudged)))
-        } else if !has_tails && !is_part(report) {
-            Some("no benchmark has latencies; measure with --latency".into())
+            Some(format!("{doubt} for {}; {}", list(&unjudged), limit.remedy))
         } else {
-            None
+            (!has_figures && !is_part(report)).then(|| limit.absent.into())
         };
         report.add_warnings(warnings);
         unless_blind(obstacle)

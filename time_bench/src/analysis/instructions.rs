@@ -60,7 +60,7 @@ pub(crate) fn adopt_counts(report: &mut Report, side: Option<&str>, counted: &Co
     let about_counts = counted
         .warnings
         .iter()
-        .filter(|w| w.kind == Kind::NotCounted);
+        .filter(|w| w.kind == Kind::NotCounted && !w.derived);
     report.0.warnings.extend(about_counts.cloned());
     report.0.drop_repeated_warnings();
 }

@@ -140,47 +140,18 @@ pub(crate) fn percentiles(rows: &[&Row]) -> Option<Latency> {
     })
 }
 
-fn is_disturbed(row: &Row) -> bool {
+pub(super) fn is_disturbed(row: &Row) -> bool {
     counted(&[row]).iter().any(|one| one.is_disturbed)
 }
 
 /// About the rows of one call of a runner.
-pub(super) fn doubts(rows: &[&Row]) -> Vec<Warning> {
-    let was_asked = (rows[0].raw.conditions.as_ref()).is_some_and(|met| met.times_singly);
-    let is_coarse = |of: Latency| of.p50.is_some_and(|p50| p50 < 5.0 * of.floor);
-    let doubts = [
-        (
-            was_asked
-                && rows.iter().all(|row| row.latency_ns().is_none())
-                && rows[0].rate().is_none(),
-            Kind::NoLatency,
-            "its loop times no single operations; use iter, or call time_one in the loop",
-        ),
-        (
-            rows.iter()
-                .filter_map(|row| row.latency_ns())
-                .any(is_coarse),
-            Kind::LatencyAtFloor,
-            "most operations take under five times the timer's floor, so the lower percentiles \
-             are coarse; go by the cost per operation for those",
-        ),
-        (
-            rows.iter().any(|row| is_disturbed(row)),
-            Kind::LatencyDisturbed,
-            "another thread shared the core while single operations were timed, which can double \
-             them; run it again, or use a whole core",
-        ),
-    ];
-    let mut warnings = Vec::new();
-    for (_, kind, message) in doubts.into_iter().filter(|doubt| doubt.0) {
-        warnings.push(Warning::about(
-            rows[0].name(),
-            rows[0].step(),
-            kind,
-            message,
-        ));
-    }
-    warnings
+pub(super) fn doubt(rows: &[&Row]) -> Option<Warning> {
+    let first = rows[0];
+    let was_asked = (first.raw.conditions.as_ref()).is_some_and(|met| met.times_singly);
+    let has_none = rows.iter().all(|row| row.latency_ns().is_none());
+    let message = "its loop times no single operations; use iter, or call time_one in the loop";
+    (was_asked && has_none && first.rate().is_none())
+        .then(|| Warning::about(first.name(), first.step(), Kind::NoLatency, message))
 }
 
 #[cfg(test)]
@@ -259,7 +230,6 @@ mod tests {
         let (some_calm, none_calm) = (row_of(&mixed, &[]), row_of(&mixed[..30], &[]));
         assert_eq!(some_calm.figures.latency_ns.unwrap().max, 2000.0);
         assert_eq!(percentiles(&[&some_calm, &none_calm]).unwrap().max, 2000.0);
-        assert_eq!(doubts(&[&some_calm]), []);
-        assert_eq!(doubts(&[&none_calm])[0].kind, Kind::LatencyDisturbed);
+        assert!(!is_disturbed(&some_calm) && is_disturbed(&none_calm));
     }
 }

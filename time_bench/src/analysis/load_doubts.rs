@@ -13,12 +13,7 @@ pub(super) fn about_run(rows: &[&Row]) -> Vec<Warning> {
             .arm()
             .map(|arm| format!("arm {arm}: "))
             .unwrap_or_default();
-        let doubts = [
-            not_paced(&arm),
-            overload(&arm),
-            long_think_time(&arm),
-            shared_with_others(&arm),
-        ];
+        let doubts = [not_paced(&arm), overload(&arm), long_think_time(&arm)];
         for (kind, message) in doubts.into_iter().flatten() {
             warnings.push(Warning::about(
                 arm[0].name(),
@@ -62,20 +57,4 @@ fn long_think_time(workers: &[&Row]) -> Option<(Kind, String)> {
         let message = format!("the think time came to {ns:.1} ns, as the loop takes that between two operations; ask for more");
         (Kind::TooShort, message)
     })
-}
-
-/// Workers that share a CPU cannot tell who took it. But if none sleeps, they should have all of it.
-fn shared_with_others(workers: &[&Row]) -> Option<(Kind, String)> {
-    let threads = workers[0].subject.threads_per_cpu? as f64;
-    let (mut on_cpu_ns, mut all_ns) = (0.0, 0.0);
-    for record in workers.iter().flat_map(|row| row.records()) {
-        if record.may_have_slept() {
-            return None;
-        }
-        on_cpu_ns += record.span_ns() - (record.off_cpu_ns + record.idle_off_cpu_ns) as f64;
-        all_ns += record.span_ns();
-    }
-    let message =
-        "other tasks took much of the workers' CPUs, which inflates the times; free the CPUs";
-    (threads * on_cpu_ns < 0.85 * all_ns).then(|| (Kind::Preempted, message.into()))
 }

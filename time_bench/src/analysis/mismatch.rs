@@ -24,15 +24,15 @@ pub(super) fn handicap(row: &Row, other: &Row, siblings_cancel: bool) -> Option<
     let (excess, kind, message) = if row.raw.first_release && other.raw.warm_up_ns.is_some() {
         let message = "one side was measured by the first release, which reads up to 30% too \
             high, and the interval is widened for that; build both with this release";
-        (FIRST_RELEASE_EXCESS, Kind::MethodDiffers, message)
+        (FIRST_RELEASE_EXCESS, Kind::SettingsDiffer, message)
     } else if !siblings_cancel && calm_gap > Some(CALM_GAP) {
-        let message = "another thread shared the core for much more of one run, and the \
-            interval is widened for that; measure it again, or use `time_bench versus`";
-        (SHARED_CORE_EXCESS, Kind::DisturbedCore, message)
+        let message = "another thread shared the core for much more of one run, and some \
+            intervals are widened for that; measure it again, or use `time_bench versus`";
+        (SHARED_CORE_EXCESS, Kind::MachinesDiffer, message)
     } else {
         return None;
     };
-    let warning = Warning::about(&row.subject.name, row.subject.step, kind, message);
+    let warning = Warning::general(kind, message);
     Some(Handicap { excess, warning })
 }
 
@@ -71,7 +71,7 @@ pub(super) fn runs_differ(old: &Contents, new: &Contents) -> Vec<Warning> {
     });
     let contexts = differences(&old.context, &new.context).map(|differences| {
         Warning::general(
-            Kind::ContextDiffers,
+            Kind::SettingsDiffer,
             format!("the runs differ in {differences}"),
         )
     });

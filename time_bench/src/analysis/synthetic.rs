@@ -58,3 +58,20 @@ pub fn run(processes: u32, ns_per_op: f64) -> Report {
     let cost = |process| ns_per_op * (1.0 + 1e-4 * f64::from(process));
     Report::pool((0..processes).map(|process| report(vec![row(records(10, cost(process)))])))
 }
+
+/// Those of a quiet machine.
+pub(crate) fn calm_conditions() -> crate::model::Conditions {
+    crate::model::Conditions {
+        timer_ns: 20.0,
+        floor_ns: 0.25,
+        add_cycles: Some(1.002),
+        ..Default::default()
+    }
+}
+
+/// Has another task take the CPU for 3 ms.
+pub(crate) fn preempt(record: &mut Record) {
+    record.ns += 3e6;
+    record.wall_ns = Some(record.ns as u64);
+    (record.off_cpu_ns, record.preemptions) = (3_000_000, 1);
+}

@@ -12,24 +12,13 @@ const MIN_SLEEPS_PER_S: f64 = 200.0;
 /// About the workers of one call of a runner, whose totals are among `runs`.
 pub(super) fn about_workers(rows: &[&Row], runs: &[ConcurrentRun]) -> Vec<Warning> {
     let (key, side) = (Key::of_row(rows[0]).run(), rows[0].side());
-    let Some(conditions) = &rows[0].raw.conditions else {
+    if rows[0].raw.conditions.is_none() {
         return Vec::new();
-    };
+    }
     let own = (runs.iter()).filter(|run| Key::of_run(run).run() == key && run.side() == side);
     // At a fixed rate, a worker that is done has only nothing due.
     let own = own.filter(|_| rows[0].rate().is_none());
-    let mut warnings = Vec::from_iter(own.filter_map(about_overlap));
-    if conditions.shares_cores {
-        let message = "some workers are hardware threads of one core, so they share its units and \
-            caches; for whole cores choose other CPUs with --cpus, or use CpuSet::one_per_core";
-        warnings.push(Warning::about(
-            key.name,
-            key.step,
-            Kind::SiblingCpus,
-            message,
-        ));
-    }
-    warnings
+    own.filter_map(about_overlap).collect()
 }
 
 fn about_overlap(run: &ConcurrentRun) -> Option<Warning> {
@@ -55,11 +44,11 @@ pub(crate) fn about_arms(comparisons: &[Comparison], runs: &[ConcurrentRun]) -> 
             let message = format!("{how}; weigh that against its throughput");
             warnings.push(warning(Kind::Unfair, message));
         }
-        if either_sleeps(comparison, runs) {
-            let message = "workers slept, which leaves the others uncontended, so more work can \
-                be quicker and processes can disagree; trust only a verdict over several \
-                processes, as a bench target gives";
-            warnings.push(warning(Kind::ArmsSleep, message.into()));
+        // Over several processes, such an arm wins only if it does in all.
+        if comparison.candidate_cost.processes == 1 && either_sleeps(comparison, runs) {
+            let message = "workers slept, which leaves the others uncontended, so another process \
+                may give another verdict; run it in several, as a bench target does";
+            warnings.push(warning(Kind::OneProcess, message.into()));
         }
     }
     warnings
@@ -196,7 +185,11 @@ mod tests {
         assert_eq!(pooled(5, 110.0).comparisons()[0].verdict, Verdict::Slower);
         let split = pooled(5, 95.0);
         assert_eq!(split.comparisons()[0].verdict, Verdict::Unresolved);
-        assert_eq!(split.warnings()[0].kind, Kind::ArmsSleep);
+        assert!(kinds(&split).is_empty());
+        assert_eq!(
+            kinds(&compared([[("lock", 100.0); 2]; 2], 5)),
+            ["one_process"]
+        );
     }
 
     #[test]

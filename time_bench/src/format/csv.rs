@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::shown::{own_rows, place, runs_by_place};
 use super::text::plain;
 use crate::model::{
-    Comparison, ConcurrentRun, Cost, CyclesSource, Estimate, InstructionsSource, Key, Latency,
-    Report, Row, TailChange, ascending,
+    Comparison, ConcurrentRun, Cost, CyclesSource, Estimate, InstructionsSource, Key, Kind,
+    Latency, Report, Row, TailChange, ascending,
 };
 
 /// One line's fields with their headings, so that the two cannot get out of step.
@@ -18,7 +18,8 @@ type Kinds<'a> = HashMap<(Option<&'a str>, u64, Option<usize>), Vec<&'a str>>;
 
 pub(super) fn render(report: &Report) -> String {
     let mut kinds = Kinds::new();
-    for warning in report.warnings() {
+    // Each row says itself what the machine did to it.
+    for warning in report.warnings().iter().filter(|w| w.kind != Kind::Machine) {
         let about = (warning.name(), warning.step(), warning.workers());
         let known = kinds.entry(about).or_default();
         if !known.contains(&warning.kind()) {
@@ -70,7 +71,7 @@ fn results(report: &Report, kinds: &Kinds) -> String {
         // Concurrent arms have one comparison for all their roles.
         let change = (changes.get(&key)).or(changes.get(&Key { role: None, ..key }));
         line.change(change.copied());
-        line.warnings(kinds, key);
+        line.warnings(kinds, key, row.disturbances());
         if has_counts {
             line.estimate("instructions_per_op", row.instructions_per_op());
             line.text(
@@ -131,7 +132,7 @@ fn comparisons(report: &Report, kinds: &Kinds) -> String {
         line.cost("new", comparison.candidate_cost());
         line.change(Some(comparison));
         line.number("clock_sensitivity", comparison.clock_sensitivity());
-        line.warnings(kinds, key);
+        line.warnings(kinds, key, &[]);
         line.counts("old", comparison.baseline_cost());
         line.counts("new", comparison.candidate_cost());
         if has_amounts {
@@ -285,6 +286,10 @@ impl Line {
         ] {
             self.number(&format!("{side}_{name}_per_op"), count.map(|c| c.mean));
         }
+        self.number(
+            &format!("{side}_peak_bytes"),
+            cost.peak_bytes.map(|peak| peak.median),
+        );
     }
 
     fn change(&mut self, comparison: Option<&Comparison>) {
@@ -294,7 +299,7 @@ impl Line {
         self.number("by_mean", comparison.map(Comparison::by_mean));
     }
 
-    fn warnings(&mut self, kinds: &Kinds, key: Key) {
+    fn warnings(&mut self, kinds: &Kinds, key: Key, disturbances: &[String]) {
         let (name, step) = (Some(key.name), key.step);
         let about = [
             (None, 0, None),
@@ -303,7 +308,7 @@ impl Line {
             (name, step, key.workers),
         ];
         let all = about.iter().filter_map(|about| kinds.get(about)).flatten();
-        let all = ascending(all.copied());
+        let all = ascending(all.copied().chain(disturbances.iter().map(String::as_str)));
         self.text("warnings", Some(&all.join(" ")));
     }
 }

@@ -22,14 +22,9 @@ pub(super) fn render(report: &Report) -> String {
     let warning =
         |(number, group)| format!("{number}. **Warning:** {}\n", text(&format!("{group}")));
     blocks.push((1..).zip(&view.warnings).map(warning).collect());
-    for trend in &view.trends {
-        blocks.push(format!("**{}**\n", text(trend.sentence.trim_start())));
+    for finding in view.trends.iter().chain(&view.summary) {
+        blocks.push(format!("**{}**\n", text(finding.sentence.trim_start())));
     }
-    blocks.extend(
-        view.summary
-            .iter()
-            .map(|line| format!("**{}**\n", text(line.trim_start()))),
-    );
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }

@@ -1,17 +1,17 @@
 //! Brings a run that an earlier release saved up to date. No other code knows of those releases.
 
-use crate::model::{Contents, Design, Kind, Record};
+use crate::model::{Contents, Design, Record};
 
 /// Counts the times that analysis has come to rely on keys which earlier files lack. Those files
 /// have no `revision`.
 pub(super) const REVISION: u64 = 1;
 
 /// Their samples show these again, or show that pooling has mended them.
-const DERIVED: [Kind; 4] = [
-    Kind::DisturbedCore,
-    Kind::LatencyDisturbed,
-    Kind::Unfair,
-    Kind::ArmsSleep,
+const DERIVED: [&str; 4] = [
+    "disturbed_core",
+    "latency_disturbed",
+    "unfair",
+    "arms_sleep",
 ];
 
 pub(super) fn add_revision_1(run: &mut Contents) {
@@ -33,6 +33,6 @@ pub(super) fn add_revision_1(run: &mut Contents) {
         }
     }
     for warning in &mut run.warnings {
-        warning.derived = !has_sides && DERIVED.contains(&warning.kind);
+        warning.derived = !has_sides && DERIVED.contains(&warning.kind());
     }
 }

@@ -144,7 +144,9 @@ pub fn grouped_warnings(report: &Report) -> Vec<String> {
 }
 
 fn wants_colour() -> bool {
-    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    io::stdout().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && crate::sys::os::obeys_escape_codes(&io::stdout())
 }
 
 impl fmt::Display for Report {

@@ -3,6 +3,7 @@
 use crate::model::{CyclesSource, Estimate};
 
 const COUNT_UNITS: [&str; 5] = ["", "k", "M", "G", "T"];
+const BYTE_UNITS: [&str; 5] = [" B", " kB", " MB", " GB", " TB"];
 const TIME_UNITS: [&str; 4] = [" ns", " µs", " ms", " s"];
 
 /// Four digits, or three below 1.
@@ -19,14 +20,6 @@ pub(super) fn digits(value: f64) -> String {
         _ => 0,
     };
     format!("{value:.decimals$}")
-}
-
-/// As [`digits`], with no exponent however large it is.
-pub(super) fn whole_digits(value: f64) -> String {
-    match value {
-        1e3..1e15 => format!("{value:.0}"),
-        _ => digits(value),
-    }
 }
 
 /// What to divide `value` by, and the unit that it is then in.
@@ -49,6 +42,29 @@ pub(super) fn time_unit(ns: f64) -> (f64, &'static str) {
 pub fn time(ns: f64) -> String {
     let (scale, unit) = time_unit(ns);
     digits(ns / scale) + unit
+}
+
+/// Every digit up to `9999 B`, then `12.35 kB`.
+pub(super) fn bytes(value: f64) -> String {
+    if value < 9999.5 {
+        return exact(value) + BYTE_UNITS[0];
+    }
+    let (scale, unit) = unit_for(value, &BYTE_UNITS);
+    digits(value / scale) + unit
+}
+
+/// `16.00 GB/s`, or `943.0 kB/s`.
+pub(super) fn throughput(gb_per_s: f64) -> String {
+    let (scale, unit) = unit_for(gb_per_s * 1e9, &BYTE_UNITS[..4]);
+    format!("{}{unit}/s", digits(gb_per_s * 1e9 / scale))
+}
+
+/// How often an operation has some event. A rare one reads `1 in 30.77k`.
+pub(super) fn frequency(per_op: f64) -> String {
+    match per_op > 0.0 && per_op < 0.001 {
+        true => format!("1 in {}", count(1.0 / per_op)),
+        false => count(per_op),
+    }
 }
 
 /// `1234`, then `12.35k`.
@@ -116,13 +132,31 @@ pub(super) fn spread(estimate: Estimate) -> String {
 
 /// A fraction of the baseline: `+1.01%`, or a factor where a percentage would be hard to read.
 pub fn change(fraction: f64) -> String {
-    let percent = 100.0 * fraction;
-    match percent {
-        999.5.. => format!("×{}", count(1.0 + fraction)),
-        ..-99.0 if fraction > -1.0 => format!("÷{}", count(1.0 / (1.0 + fraction))),
-        -9.995..9.995 => format!("{percent:+.2}%"),
-        -99.95..99.95 => format!("{percent:+.1}%"),
-        _ => format!("{percent:+.0}%"),
+    match 100.0 * fraction {
+        _ if needs_factor(fraction) => factor(fraction),
+        percent @ -9.995..9.995 => format!("{percent:+.2}%"),
+        percent @ -99.95..99.95 => format!("{percent:+.1}%"),
+        percent => format!("{percent:+.0}%"),
+    }
+}
+
+/// An interval of changes, with both ends written in one way.
+pub fn change_range(low: f64, high: f64) -> String {
+    let show = match needs_factor(low) || needs_factor(high) {
+        true => factor,
+        false => change,
+    };
+    format!("{} to {}", show(low), show(high))
+}
+
+fn needs_factor(fraction: f64) -> bool {
+    fraction >= 9.995 || fraction < -0.99 && fraction > -1.0
+}
+
+fn factor(fraction: f64) -> String {
+    match 1.0 + fraction {
+        ratio if ratio > 0.0 && ratio < 0.01 => format!("÷{}", count(1.0 / ratio)),
+        ratio => format!("×{}", count(ratio)),
     }
 }
 
@@ -174,5 +208,21 @@ mod tests {
     fn large_changes_are_factors() {
         let changes = [0.0101, -0.25, 1.5, 999.0, -0.999].map(change);
         assert_eq!(changes, ["+1.01%", "-25.0%", "+150%", "×1000", "÷1000"]);
+        assert_eq!(change_range(-0.239, 40.0), "×0.761 to ×41.00");
+        assert_eq!(change_range(-0.239, 0.4), "-23.9% to +40.0%");
+    }
+
+    #[test]
+    fn no_rate_or_size_needs_an_exponent() {
+        let rates = [9.43e-4, 0.5, 16.0, 4100.0].map(throughput);
+        assert_eq!(
+            rates,
+            ["943.0 kB/s", "500.0 MB/s", "16.00 GB/s", "4100 GB/s"]
+        );
+        assert_eq!([0.0, 1000.0, 1e5].map(bytes), ["0 B", "1000 B", "100.0 kB"]);
+        assert_eq!(
+            [0.0, 3.25e-5, 0.5].map(frequency),
+            ["0", "1 in 30.77k", "0.500"]
+        );
     }
 }

@@ -47,12 +47,11 @@ pub(super) fn render(report: &Report, colour: bool) -> String {
         );
     }
     page.blank_line();
-    for trend in &view.trends {
-        page.paragraph("", "", &trend.sentence);
-    }
-    page.blank_line();
-    for sentence in &view.summary {
-        page.paragraph("", "", sentence);
+    for findings in [&view.trends, &view.summary] {
+        for finding in findings {
+            page.paragraph("", "", &finding.sentence);
+        }
+        page.blank_line();
     }
     page.text.trim_end().to_owned() + "\n"
 }

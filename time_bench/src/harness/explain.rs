@@ -264,7 +264,7 @@ impl Explainer<'_> {
 
     fn functions(&mut self, profiles: &Profiles) -> Vec<FunctionChange> {
         (self.attribute.functions)(profiles).unwrap_or_else(|why| {
-            (self.report).add_warnings([Warning::general(Kind::NoSymbols, why)]);
+            (self.report).add_warnings([Warning::general(Kind::NoDebugInfo, why)]);
             Vec::new()
         })
     }

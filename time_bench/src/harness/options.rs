@@ -47,6 +47,8 @@ Comparing, in a bench target (by default with its last build, in the table only)
       --fail-above PERCENT  With --baseline, exit 1 for a real slowdown over this, such as 2%
       --fail-p99-above PERCENT
                             The same for the p99 of benchmarks that have latencies
+      --fail-memory-above PERCENT
+                            The same for peak memory, under a CountingAllocator
       --budget DURATION     The most time for a benchmark that has no verdict yet [default: 12s]
       --no-turns            Never keep both builds alive at once
       --no-baseline         Neither compare with the last build nor keep this one
@@ -111,7 +113,8 @@ impl Options {
         }
         if options.gate.has_threshold() && options.baseline.is_none() {
             return Err(Error::usage(
-                "--fail-above and --fail-p99-above need a build to compare with; name one with --baseline",
+                "--fail-above, --fail-p99-above and --fail-memory-above need a build to compare with; \
+                 name one with --baseline",
             ));
         }
         if options.no_baseline && options.baseline.is_some() {
@@ -196,6 +199,10 @@ impl Options {
                 Long("fail-p99-above") => {
                     self.gate.p99_threshold =
                         Some(value(&mut parser, "fail-p99-above", percentage)?)
+                }
+                Long("fail-memory-above") => {
+                    self.gate.memory_threshold =
+                        Some(value(&mut parser, "fail-memory-above", percentage)?)
                 }
 
                 Short('h') | Long("help") => self.help = true,
@@ -371,6 +378,7 @@ mod tests {
             "--baseline a:b",
             "--fail-above 2%",
             "--fail-p99-above 20%",
+            "--fail-memory-above 10%",
             "--fail-above 2 --baseline main",
         ];
         for line in lines {

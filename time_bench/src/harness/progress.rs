@@ -12,7 +12,7 @@ use crate::model::Samples;
 pub(super) struct Progress(());
 
 fn has_terminal() -> bool {
-    std::env::var_os("TERM").is_some_and(|term| term != "dumb") && stderr().is_terminal()
+    stderr().is_terminal() && crate::sys::os::obeys_escape_codes(&stderr())
 }
 
 impl Progress {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::model::{ALLOCATED_BYTES, ALLOCATIONS, Record};
 use crate::stats::midmean;
-use crate::sys::allocator::Heap;
+use crate::sys::allocator::{Heap, HeapTotals};
 use crate::sys::clock::Clock;
 use crate::sys::events::Event;
 use crate::sys::pmu::{Count, Counters};
@@ -39,7 +39,7 @@ pub(super) struct Totals {
     idle: Idle,
     wall_ns: u64,
     usage: Usage,
-    pub heap: Heap,
+    pub heap: HeapTotals,
     counts: Vec<Count>,
 }
 
@@ -193,7 +193,7 @@ impl Meter {
             .wall_ns
             .saturating_sub((gaps.ticks as f64 * self.clock.ns_per_tick) as u64);
         span.usage = usage.since(self.opened_usage).since(gaps.usage);
-        span.heap = heap;
+        span.heap = heap.into();
         for (count, opened) in span.counts.iter_mut().zip(&self.opened_counts) {
             count.value = count.value.saturating_sub(opened.value);
             count.enabled_ns = count.enabled_ns.saturating_sub(opened.enabled_ns);
@@ -277,7 +277,6 @@ impl Meter {
             record
                 .counters
                 .extend(heap.map(|(name, count)| (name.to_owned(), count as f64)));
-            (record.metrics).insert("peak_bytes".into(), totals.heap.peak as f64);
         }
         record
     }

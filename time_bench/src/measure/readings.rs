@@ -6,8 +6,8 @@ use super::contention::Contention;
 use super::laps::{LapLog, Laps};
 use super::meter::{Meter, Totals, rounded};
 use super::stamp::Inbox;
-use crate::model::{Histogram, Named, Record};
-use crate::sys::allocator::Heap;
+use crate::model::{ALLOCATIONS, Histogram, Named, PEAK_BYTES, Record};
+use crate::sys::allocator::HeapTotals;
 
 /// A phase of the call in progress, or whatever lies outside all phases.
 #[derive(Debug, Default)]
@@ -73,13 +73,16 @@ impl Readings {
                 .map(|part| part.elapsed.unwrap_or_else(|| own(part)));
             parts[0].elapsed = Some(each.fold(Duration::ZERO, Duration::saturating_add));
         }
-        whole.heap.peak = Heap::peak_of_phases(parts.iter().map(|part| part.totals.heap));
+        let heaps = Vec::from_iter(parts.iter().map(|part| part.totals.heap));
         let windows = std::mem::take(&mut whole.windows);
         parts[0].totals = whole;
 
         parts.retain(|part| part.totals.spans > 0 || part.elapsed.is_some());
         let entry = |part: Part| Entry {
-            record: record(meter, frame, &part),
+            record: match part.phase {
+                Some(_) => record(meter, frame, &part, &[part.totals.heap]),
+                None => record(meter, frame, &part, &heaps),
+            },
             phase: part.phase,
             bytes: part.bytes,
             elements: part.elements,
@@ -99,7 +102,8 @@ impl Readings {
     }
 }
 
-fn record(meter: &Meter, frame: &Frame, part: &Part) -> Record {
+/// `heaps` are those of the phases that `part` holds.
+fn record(meter: &Meter, frame: &Frame, part: &Part, heaps: &[HeapTotals]) -> Record {
     let mut record = match part.elapsed {
         // The thread's ticks and events describe its waiting, not the work that was timed.
         Some(elapsed) => Record {
@@ -127,6 +131,10 @@ fn record(meter: &Meter, frame: &Frame, part: &Part) -> Record {
         [record.start_ns, record.stop_ns] = [start, stop].map(|at| Some(rounded(since(at), 1e1)));
     }
     record.ops = frame.ops;
+    if record.counter(ALLOCATIONS).is_some() {
+        let peak = HeapTotals::peak_of_one(heaps, frame.ops);
+        record.metrics.insert(PEAK_BYTES.into(), peak);
+    }
     record.metrics.extend(part.metrics.clone());
     record
 }

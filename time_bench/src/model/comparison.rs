@@ -136,6 +136,8 @@ encoded! {
         pub(crate) allocations_per_op: Option<Estimate>,
         pub(crate) allocated_bytes_per_op: Option<Estimate>,
         #[encoded(sparse)]
+        pub(crate) peak_bytes: Option<Estimate>,
+        #[encoded(sparse)]
         pub(crate) stretch_operations: Option<u64>,
         pub(crate) processes: usize,
     }
@@ -145,6 +147,8 @@ impl Cost {
     cost_accessors!();
 
     accessors! {
+        /// The most memory that an operation held, under a [`CountingAllocator`](crate::CountingAllocator).
+        peak_bytes: Option<Estimate>;
         /// How many processes measured it.
         processes: usize;
     }

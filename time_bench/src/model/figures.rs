@@ -29,6 +29,9 @@ encoded! {
         pub metrics: Named<Estimate>,
         /// `None` where the core's full width is unknown.
         pub calm: Option<Calm>,
+        /// What the machine did to it.
+        #[encoded(sparse)]
+        pub disturbances: Vec<String>,
     }
 }
 

@@ -42,54 +42,51 @@ kinds! {
     TooShort "too_short",
     FewerOps "fewer_ops",
     UnevenCost "uneven_cost",
-    Outlier "outlier",
     Drifting "drifting",
     PageFaults "page_faults",
     ThreadsConfined "threads_confined",
-    ThreadsNotCounted "threads_not_counted",
     OneProcess "one_process",
-    RarePhase "rare_phase",
     VaryingAmount "varying_amount",
     Slept "slept",
     MeansDiffer "means_differ",
     FewSamples "few_samples",
     DebugBuild "debug_build",
     PoorOverlap "poor_overlap",
-    SiblingCpus "sibling_cpus",
-    SampledCpus "sampled_cpus",
     Unfair "unfair",
-    ArmsSleep "arms_sleep",
     Overloaded "overloaded",
     NoLatency "no_latency",
-    LatencyAtFloor "latency_at_floor",
-    LatencyDisturbed "latency_disturbed",
     NotCounted "not_counted",
     NotProfiled "not_profiled",
-    NoSymbols "no_symbols",
-    Preempted "preempted",
-    Migrated "migrated",
-    DisturbedCore "disturbed_core",
-    ClocksDisagree "clocks_disagree",
+    NoDebugInfo "no_debug_info",
+    /// The one warning about all that the machine did to a run.
+    Machine "machine",
     EventUnavailable "event_unavailable",
-    Multiplexed "multiplexed",
-    EventMissed "event_missed",
-    NotPinned "not_pinned",
-    KernelNotCounted "kernel_not_counted",
-    FewProcesses "few_processes",
-    FrequencyDrift "frequency_drift",
     StraddlesThreshold "straddles_threshold",
     MachinesDiffer "machines_differ",
     SettingsDiffer "settings_differ",
-    ContextDiffers "context_differs",
-    CyclesSourceDiffers "cycles_source_differs",
-    MethodDiffers "method_differs",
     WholeProcesses "whole_processes",
     SameBuild "same_build",
-    BaselineUnusable "baseline_unusable",
-    NothingInCommon "nothing_in_common",
 }
 
+/// Names that `Bench::allow` takes for the kind that they became part of.
+const MERGED: [(&str, Kind); 8] = [
+    ("arms_sleep", Kind::OneProcess),
+    ("count_may_miss", Kind::NotCounted),
+    ("event_missed", Kind::EventUnavailable),
+    ("few_snapshots", Kind::FewSamples),
+    ("fixed_cost", Kind::TooShort),
+    ("outlier", Kind::UnevenCost),
+    ("rare_phase", Kind::UnevenCost),
+    ("threads_not_counted", Kind::NotCounted),
+];
+
 impl Kind {
+    /// Whether it is among the names that were given to `Bench::allow`.
+    pub fn is_among(&self, allowed: &[String]) -> bool {
+        let means_it = |name: &str| MERGED.iter().any(|(old, new)| *old == name && new == self);
+        (allowed.iter()).any(|name| name == self.name() || means_it(name))
+    }
+
     /// Whether it says why results are missing.
     pub fn is_gap(&self) -> bool {
         self.is_shortfall() || matches!(self, Self::Skipped | Self::BaselineIncomplete)
@@ -101,5 +98,18 @@ impl Kind {
             self,
             Self::Failed | Self::Interrupted | Self::NotCompared | Self::NotMeasured
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_is_allowed_by_its_own_name_and_by_those_that_it_took_over() {
+        let allows = |name: &str, kind: Kind| kind.is_among(&[name.to_owned()]);
+        assert!(allows("uneven_cost", Kind::UnevenCost) && allows("outlier", Kind::UnevenCost));
+        assert!(allows("mine", Kind::named("mine")));
+        assert!(!allows("outlier", Kind::TooShort) && !allows("multiplexed", Kind::TooShort));
     }
 }

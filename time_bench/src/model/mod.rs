@@ -47,7 +47,7 @@ pub use machine::Machine;
 pub(crate) use piece::Piece;
 pub use profile::{Profile, Site, WorkerTrace};
 pub use record::Record;
-pub(crate) use record::{ALLOCATED_BYTES, ALLOCATIONS, CYCLES, Coverage, INSTRUCTIONS};
+pub(crate) use record::{ALLOCATED_BYTES, ALLOCATIONS, CYCLES, Coverage, INSTRUCTIONS, PEAK_BYTES};
 pub(crate) use report::Contents;
 pub use report::Report;
 pub use row::Row;

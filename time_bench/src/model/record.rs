@@ -6,6 +6,8 @@ use super::{CyclesSource, Named};
 
 pub(crate) const ALLOCATIONS: &str = "allocations";
 pub(crate) const ALLOCATED_BYTES: &str = "allocated_bytes";
+/// The metric that goes with those.
+pub(crate) const PEAK_BYTES: &str = "peak_bytes";
 pub(crate) const CYCLES: &str = "cycles";
 pub(crate) const INSTRUCTIONS: &str = "instructions";
 

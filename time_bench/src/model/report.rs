@@ -125,21 +125,6 @@ impl Report {
         &self.0.warnings
     }
 
-    /// Adds other benchmarks of the same process. For other processes, see [`pool`](Self::pool).
-    pub fn append(&mut self, Self(other): Self) {
-        self.0.context.extend(other.context);
-        self.0.results.extend(other.results);
-        self.0.concurrent.extend(other.concurrent);
-        self.0.comparisons.extend(other.comparisons);
-        self.0.ranking.extend(other.ranking);
-        self.0.added.extend(other.added);
-        self.0.removed.extend(other.removed);
-        if let Some(lines) = other.shared_lines {
-            self.0.shared_lines.get_or_insert_default().extend(lines);
-        }
-        self.add_warnings(other.warnings);
-    }
-
     /// Adds a warning of your own, about the benchmark `name` or about the whole report.
     pub fn warn(&mut self, name: Option<&str>, kind: &str, message: impl Into<String>) {
         self.add_warnings([Warning {

@@ -27,6 +27,9 @@ impl Row {
     cost_accessors!(figures);
 
     accessors! {
+        /// What the machine did that may have spoiled the figures, such as `preempted`. The report
+        /// has one warning, of the kind `machine`, for those of all its rows.
+        disturbances in figures: &[String] = as_slice;
         /// The benchmark's name.
         name in subject: &str = as_str;
         /// The benchmark's [`step`](crate::Bench::step), or 0.

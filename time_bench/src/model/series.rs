@@ -126,6 +126,12 @@ impl Subject {
 }
 
 impl Raw {
+    /// The share of its records that pass `test`.
+    pub fn share(&self, test: fn(&Record) -> bool) -> f64 {
+        let passing = self.records.iter().filter(|record| test(record));
+        passing.count() as f64 / self.records.len() as f64
+    }
+
     /// Whether its operations did wait. Those of a worker that only receives do not.
     pub fn was_paced(&self) -> bool {
         self.records.iter().any(|record| record.idle_ns > 0.0)

@@ -246,7 +246,8 @@ impl Bench {
         self
     }
 
-    /// Drops warnings of this [kind](crate::Warning::kind), where they are expected.
+    /// Drops warnings of this [kind](crate::Warning::kind), where they are expected. It also takes
+    /// the name of a [disturbance](crate::Row::disturbances).
     pub fn allow(mut self, kind: &str) -> Self {
         self.allowed.push(kind.to_owned());
         self

@@ -220,7 +220,7 @@ impl Findings {
     }
 
     fn warn(&mut self, bench: &Bench, warning: Warning) {
-        if !bench.allowed.iter().any(|kind| kind == warning.kind()) {
+        if !warning.kind.is_among(&bench.allowed) {
             self.warnings.push(warning);
         }
     }

@@ -4,7 +4,7 @@ use super::bench::Bench;
 use super::planning::Pace;
 use crate::analysis::concurrent::summarise;
 use crate::measure::{Recorder, Worker};
-use crate::model::{CpuSet, Error, Kind, LoopResult, Report, Warning};
+use crate::model::{CpuSet, Error, LoopResult, Report};
 
 /// This many CPUs make 276 pairs, which take about four seconds.
 const MAX_PAIRED_CPUS: usize = 24;
@@ -110,17 +110,9 @@ impl Bench {
             self.run_team(&CpuSet::new(pair)?, Pace::PAIRWISE, &set_up, &arms)
         }))?;
         if chosen.len() < cpus.len() {
-            let message = format!(
-                "only {} of the {} CPUs were paired; choose others with --cpus",
-                chosen.len(),
-                cpus.len()
-            );
-            report.add_warnings([Warning::about(
-                &self.name,
-                self.step,
-                Kind::SampledCpus,
-                message,
-            )]);
+            let (some, all) = (chosen.len(), cpus.len());
+            let fact = format!("{some} of {all}; choose others with --cpus");
+            report.set_context("CPUs in pairs", fact);
         }
         Ok(report)
     }

@@ -9,8 +9,8 @@ use std::cell::Cell;
 /// It counts what the timed thread allocates while its timer runs. A reallocation counts as one
 /// allocation of the new size. The counting is itself timed: about ten instructions an allocation.
 ///
-/// `peak_bytes` is the most that was allocated and not yet freed, since the timer last started or
-/// resumed. It is a figure for a whole sample, and not for an operation.
+/// `peak_bytes` is the most that one operation had allocated and not yet freed. What earlier
+/// operations left behind, such as the results of a batch, does not count.
 ///
 /// ```
 /// use time_bench::{Bench, CountingAllocator};
@@ -50,7 +50,20 @@ pub(crate) struct Heap {
     /// Bytes allocated less bytes freed. Freeing older blocks takes it below zero.
     live: i64,
     /// The most that `live` has been.
-    pub peak: i64,
+    peak: i64,
+}
+
+/// What some timed spans did to the heap.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct HeapTotals {
+    pub allocations: u64,
+    pub bytes: u64,
+    /// What the spans left allocated, and the same without those that freed more than they took.
+    net: i64,
+    kept: i64,
+    /// The highest peak of a span, and the most that one's peak was over what it left.
+    peak: i64,
+    passing: i64,
 }
 
 thread_local! {
@@ -74,22 +87,43 @@ impl Heap {
         drop(std::hint::black_box(Box::new(0_u8)));
         Self::now().allocations != before
     }
+}
 
-    /// Adds a later span. What the earlier ones left may have been freed in between, unseen.
-    pub fn add(&mut self, later: Self) {
-        self.allocations += later.allocations;
-        self.bytes += later.bytes;
-        (self.live, self.peak) = (later.live, self.peak.max(later.peak));
+impl From<Heap> for HeapTotals {
+    fn from(span: Heap) -> Self {
+        Self {
+            allocations: span.allocations,
+            bytes: span.bytes,
+            net: span.live,
+            kept: span.live.max(0),
+            peak: span.peak,
+            passing: span.peak - span.live.max(0),
+        }
+    }
+}
+
+impl HeapTotals {
+    pub fn add(&mut self, other: Self) {
+        self.allocations += other.allocations;
+        self.bytes += other.bytes;
+        self.net += other.net;
+        self.kept += other.kept;
+        self.peak = self.peak.max(other.peak);
+        self.passing = self.passing.max(other.passing);
     }
 
-    /// Each phase begins with what those before it left.
-    pub fn peak_of_phases(phases: impl Iterator<Item = Self>) -> i64 {
-        let (mut live, mut peak) = (0, 0);
+    /// The peak of one of `ops` operations: what it held in passing, and its share of what was left.
+    /// Marking where each operation begins would add to the time of every one.
+    pub fn peak_of_one(phases: &[Self], ops: u64) -> f64 {
+        let each = |bytes: i64| bytes as f64 / ops.max(1) as f64;
+        let (mut live, mut peak) = (0.0, 0.0_f64);
         for phase in phases {
-            peak = peak.max(live + phase.peak);
-            live += phase.live;
+            let own = (phase.passing as f64 + each(phase.kept)).min(phase.peak as f64);
+            peak = peak.max(live + own);
+            // Each phase begins with what those before it left.
+            live += each(phase.net);
         }
-        peak
+        peak.round()
     }
 }
 
@@ -141,5 +175,36 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for CountingAllocator<A> {
         count_freed(layout.size());
         // SAFETY: the caller's promises pass through, and `block` came from the same allocator.
         unsafe { self.0.dealloc(block, layout) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The peak of one operation, which makes these changes in turn, in spans of so many.
+    fn peak(changes: &[i64], batches: &[u64]) -> f64 {
+        let mut totals = HeapTotals::default();
+        for &ops in batches {
+            let mut span = Heap::default();
+            for change in changes.repeat(ops as usize) {
+                span.live += change;
+                span.peak = span.peak.max(span.live);
+            }
+            totals.add(span.into());
+        }
+        HeapTotals::peak_of_one(&[totals], batches.iter().sum())
+    }
+
+    #[test]
+    fn the_peak_is_one_operations_however_many_ran_together() {
+        for batches in [&[1][..], &[2048], &[64, 64, 7]] {
+            assert_eq!(peak(&[1000, -1000], batches), 1000.0);
+            assert_eq!(peak(&[1000], batches), 1000.0);
+            assert_eq!(peak(&[5000, 1000, -5000], batches), 6000.0);
+            // It frees its input, which was made before the timer ran.
+            assert_eq!(peak(&[300, -1000], batches), 300.0);
+            assert_eq!(peak(&[], batches), 0.0);
+        }
     }
 }

@@ -174,6 +174,10 @@ pub(crate) fn parent_process() -> Option<u32> {
     Some(std::os::unix::process::parent_id())
 }
 
+pub(crate) fn obeys_escape_codes<T>(_terminal: &T) -> bool {
+    std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
 pub(super) type Stdout = OwnedFd;
 
 /// Returns what [`restore_stdout`] takes.

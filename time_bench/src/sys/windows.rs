@@ -22,6 +22,8 @@ unsafe extern "system" {
     safe fn SetThreadAffinityMask(thread: Handle, mask: usize) -> usize;
     safe fn LockFile(file: Handle, at: u32, at_high: u32, bytes: u32, bytes_high: u32) -> i32;
     safe fn GetFileType(file: Handle) -> u32;
+    safe fn GetConsoleMode(console: Handle, mode: &mut u32) -> i32;
+    safe fn SetConsoleMode(console: Handle, mode: u32) -> i32;
     fn SetStdHandle(which: u32, handle: Handle) -> i32;
 }
 
@@ -176,6 +178,15 @@ pub(crate) fn parent_process() -> Option<u32> {
     let status =
         unsafe { NtQueryInformationProcess(GetCurrentProcess(), 0, &mut facts, bytes, &mut 0) };
     (status >= 0).then_some(facts[5] as u32)
+}
+
+/// The classic console prints escape codes as text, unless it is asked to obey them.
+pub(crate) fn obeys_escape_codes(terminal: &impl AsRawHandle) -> bool {
+    const ENABLE_VIRTUAL_TERMINAL_PROCESSING: u32 = 4;
+    let (console, mut mode) = (terminal.as_raw_handle() as Handle, 0);
+    // A terminal that is no console is an emulator on a pipe, such as mintty.
+    GetConsoleMode(console, &mut mode) == 0
+        || SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0
 }
 
 pub(super) type Stdout = Handle;

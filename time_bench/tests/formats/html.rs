@@ -24,7 +24,7 @@ fn every_kind_of_result_has_its_chart() {
         ("phases", "x 500.0 ms, 2.000 GB/s</title>", 1),
         ("costs", "~1.250 cyc", 1),
         ("cpus", "<title>cpu ", 5),
-        ("sweeps", "<circle", 3),
+        ("sweeps", "class=\"dot\"", 3),
         ("scaling", "<title>2: 1.818</title>", 1),
         ("pairs", "<rect", 6),
         ("warnings", "<li>", 1),
@@ -38,6 +38,14 @@ fn every_kind_of_result_has_its_chart() {
         );
     }
     assert!(page.contains("Made-up CPU") && page.contains("~ Cycles are estimated"));
+}
+
+#[test]
+fn the_page_opens_with_a_chart_and_has_the_verdicts_beside_it() {
+    let page = page(&varied());
+    let (before, _) = page.split_once("<svg").unwrap();
+    assert!(before.matches("<p").count() <= 2 && !before.contains("Made-up CPU"));
+    assert!(chapter(&page, "changes").contains("hash: base is 2.00 times as fast as x."));
 }
 
 #[test]

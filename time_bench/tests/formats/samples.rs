@@ -152,7 +152,7 @@ pub fn varied_with(text: &str) -> Report {
     };
     let comparison = json!({
         "name": "hash", "baseline": "base", "candidate": text, "change": change,
-        "verdict": "slower", "enough_data": true,
+        "verdict": "slower", "enough_data": true, "of_arms": true,
         "baseline_cost": cost(10.0), "candidate_cost": cost(20.0),
     });
     let mut report = report_with(

@@ -28,14 +28,14 @@ fn every_kind_of_figure_is_shown() {
     let expected = [
         (0, "counted 8.000 ±0.0% 4.000 2.000 ns ±1.0% 2.000 ns - -"),
         (0, "x [1] ~6000 ±1.0% 3000 1.500 µs ±1.0% 1.500 µs - 2.000M"),
-        (0, "swap - - 4.000G 2.000 s ±1.0% 2.000 s 0.500 -"),
+        (0, "swap - - 4.000G 2.000 s ±1.0% 2.000 s 500.0 MB/s -"),
         (0, "cpu 1 ~44.00 ±1.0% 22.00 11.00 ns"),
         (0, "average worker ~42.00 ±1.0% 21.00 10.50 ns"),
         (1, "lock ×2 0-1 181.8M 0 ns 90.9% 90.9% 1.82× 90.9%"),
         (2, "1 20.00 - 20.00"),
         (3, "counted 2.500 20.00 0.00300 (50% counted)"),
         (4, "x 12.50"),
-        (5, "swap 4.000 s 0.250 7.500"),
+        (5, "swap 4.000 s 250.0 MB/s 7.500"),
         (6, "base → x 10.00 ns 20.00 ns +100% +98.0% to +102% slower"),
     ];
     for (section, start) in expected {
@@ -208,7 +208,7 @@ fn arms_end_with_who_won_and_two_runs_with_a_count() {
 }
 
 #[test]
-fn before_and_after_agree_with_the_change_in_one_unit() {
+fn before_and_after_agree_with_the_change_in_units_that_suit_each_row() {
     let cost = |ns: f64| json!({ "ns_per_op": { "median": ns, "low": ns, "high": ns, "mean": ns }, "processes": 24 });
     let comparison = |name: &str, old, new| {
         let change = json!({ "median": 0.05, "low": 0.04, "high": 0.06, "mean": 0.05 });
@@ -226,10 +226,7 @@ fn before_and_after_agree_with_the_change_in_one_unit() {
         line(&table, "noisy"),
         "noisy 60.00 ns 63.00 ns +5.00% slower"
     );
-    assert_eq!(
-        line(&table, "long"),
-        "long 4000000 ns 4200000 ns +5.00% slower"
-    );
+    assert_eq!(line(&table, "long"), "long 4.000 ms 4.200 ms +5.00% slower");
     assert!(table.contains("After is before with the change applied"));
 }
 

@@ -7,9 +7,7 @@ use time_bench::internal::{change, html_page, plain};
 use super::findings::{History, Point};
 use super::text;
 
-const WIDTH: f64 = 560.0;
 const HEIGHT: f64 = 220.0;
-const LEFT: f64 = 52.0;
 const MARGIN: f64 = 22.0;
 /// A chart spans at least this much to each side, so that noise does not look like a trend.
 const LEAST_REACH: f64 = 0.02;
@@ -83,8 +81,9 @@ impl Scale {
         }
     }
 
-    fn x(&self, place: usize) -> f64 {
-        (LEFT + (WIDTH - LEFT - MARGIN) * place as f64 / self.commits).round()
+    /// A share of the width, so that the chart fits any page.
+    fn x(&self, places: f64) -> String {
+        format!("{:.2}%", 100.0 * places / self.commits)
     }
 
     fn y(&self, by: f64) -> f64 {
@@ -111,36 +110,33 @@ impl Scale {
 
 fn chart(history: &History) -> Markup {
     let scale = Scale::of(history);
-    let at = |point: &Point| {
-        format!(
-            "{},{} ",
-            scale.x(point.commit.place),
-            scale.y(point.change.median)
-        )
-    };
+    let x = |point: &Point| scale.x(point.commit.place as f64);
     let (bottom, ends) = (
         HEIGHT - MARGIN,
         [history.points.first(), history.points.last()],
     );
     html! {
-        svg.chart viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label=(text::summary(history)) {
+        svg.chart.plot height=(HEIGHT) role="img" aria-label=(text::summary(history)) {
             @for tick in scale.ticks() {
                 @let y = scale.y(tick);
-                line class=(if tick == 0.0 { "zero" } else { "grid" }) x1=(LEFT) x2=(WIDTH - MARGIN) y1=(y) y2=(y) {}
-                text.end x=(LEFT - 8.0) y=(y + 4.0) { (change(tick)) }
+                line class=(if tick == 0.0 { "zero" } else { "grid" }) x2="100%" y1=(y) y2=(y) {}
+                text.end x="-8" y=(y + 4.0) { (change(tick)) }
             }
             @for (number, step) in (1..).zip(&history.steps) {
-                @let (from, to) = (scale.x(step.after.place), scale.x(step.commit.place));
-                rect class=(tone(step.change.median)) fill="currentColor" opacity="0.25"
-                    x=(from - 1.0) width=(to - from + 2.0) y=(MARGIN) height=(bottom - MARGIN) {
+                @let (from, to) = (step.after.place as f64, step.commit.place as f64);
+                rect class=(tone(step.change.median)) fill="currentColor" stroke="currentColor" opacity="0.25"
+                    x=(scale.x(from)) width=(scale.x(to - from)) y=(MARGIN) height=(bottom - MARGIN) {
                     title { (text::culprit(step)) }
                 }
-                text.middle.figure x=((from + to) / 2.0) y=(MARGIN - 6.0) { (number) }
+                text.middle.figure x=(scale.x((from + to) / 2.0)) y=(MARGIN - 6.0) { (number) }
             }
             g.curve.c0 {
-                polyline points=(String::from_iter(history.points.iter().map(at))) {}
-                @for Point { commit, change } in &history.points {
-                    @let x = scale.x(commit.place);
+                @for two in history.points.windows(2) {
+                    line x1=(x(&two[0])) y1=(scale.y(two[0].change.median))
+                        x2=(x(&two[1])) y2=(scale.y(two[1].change.median)) stroke-width="1.8" {}
+                }
+                @for point @ Point { commit, change } in &history.points {
+                    @let x = x(point);
                     line x1=(x) x2=(x) y1=(scale.y(change.low)) y2=(scale.y(change.high)) {}
                     circle cx=(x) cy=(scale.y(change.median)) r="3" {
                         title { (text::named(commit)) "\n" (text::figure(*change)) }
@@ -148,12 +144,12 @@ fn chart(history: &History) -> Markup {
                 }
             }
             @for skipped in &history.skipped {
-                text.middle x=(scale.x(skipped.commit.place)) y=(bottom + 4.0) {
+                text.middle x=(scale.x(skipped.commit.place as f64)) y=(bottom + 4.0) {
                     "×" title { (text::named(&skipped.commit)) "\n" (plain(&skipped.cause)) }
                 }
             }
             @for (point, anchor) in ends.into_iter().flatten().zip(["start", "end"]) {
-                text text-anchor=(anchor) x=(scale.x(point.commit.place)) y=(HEIGHT - 4.0) {
+                text text-anchor=(anchor) x=(x(point)) y=(HEIGHT - 4.0) {
                     (format!("{:.7}", point.commit.hash))
                 }
             }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use time_bench::Report;
-use time_bench::internal::{change, exact, plain, time};
+use time_bench::internal::{change, change_range, exact, plain, time};
 
 use super::findings::{Change, Commit, Function, History, Step};
 
@@ -38,12 +38,7 @@ pub fn render(report: &Report, histories: &[History]) -> String {
 pub const GRADUAL: &str = "gradual: in no single commit";
 
 pub fn figure(by: Change) -> String {
-    format!(
-        "{} ({} to {})",
-        change(by.median),
-        change(by.low),
-        change(by.high)
-    )
+    format!("{} ({})", change(by.median), change_range(by.low, by.high))
 }
 
 pub fn summary(history: &History) -> String {

@@ -28,7 +28,7 @@ use named::NamedProfile;
 const SHOWN_KINDS: [&str; 9] = [
     "debug_build",
     "failed",
-    "few_snapshots",
+    "few_samples",
     "interrupted",
     "no_debug_info",
     "not_counted",
@@ -101,7 +101,7 @@ fn warn_of_few_snapshots(report: &mut Report) {
     for name in names {
         let message = "few snapshots fell inside timed spans, so the shares of time are rough; \
             raise --time, or --loops";
-        report.warn(Some(&name), "few_snapshots", message);
+        report.warn(Some(&name), "few_samples", message);
     }
 }
 

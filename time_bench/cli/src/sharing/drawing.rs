@@ -7,11 +7,10 @@ use super::finding::{Access, SharedLine, Sharing, mask_of};
 use super::lines::LINE_BYTES;
 use super::tables::{shown, summary, table, workers_label};
 
-/// In pixels.
-const BYTE: u32 = 12;
-const ROW: u32 = 22;
-const LINE: u32 = BYTE * LINE_BYTES as u32;
-const LABELS: u32 = 200;
+/// In pixels: a worker's name, and the bytes under it.
+const LABEL: u32 = 16;
+const BYTES: u32 = 18;
+const ROW: u32 = LABEL + BYTES + 4;
 /// The page's style has this many.
 const COLOURS: usize = 8;
 
@@ -33,17 +32,22 @@ fn bytes_by_worker(line: &SharedLine) -> Markup {
     workers.sort_by_key(|own| own[0].worker);
     let masks = |own: &[&Access]| [true, false].map(|writes| mask_of(own.iter().copied(), writes));
     let rows = grouped(&workers, |&own| (&own[0].role, masks(own)));
-    let (width, height) = (LINE + LABELS, ROW * (rows.len() as u32 + 1));
+    let height = ROW * rows.len() as u32 + LABEL;
     html! {
-        figure style={ "max-width: " (width) "px" } {
-            svg.chart viewBox={ "-1 0 " (width) " " (height) } role="img" {
+        figure {
+            svg.chart height=(height) role="img" {
                 @for (place, alike) in rows.iter().enumerate() { (row(place, alike)) }
                 @for offset in (0..LINE_BYTES as u32).step_by(8) {
-                    text x=(offset * BYTE) y=(height - 8) { (offset) }
+                    text x=(across(f64::from(offset))) y=(height - 4) { (offset) }
                 }
             }
         }
     }
+}
+
+/// A share of the width, so that the line fits any page.
+fn across(bytes: f64) -> String {
+    format!("{:.3}%", 100.0 * bytes / LINE_BYTES as f64)
 }
 
 fn row(place: usize, alike: &[&Vec<&Access>]) -> Markup {
@@ -53,7 +57,7 @@ fn row(place: usize, alike: &[&Vec<&Access>]) -> Markup {
     html! {
         g class={ "c" (place % COLOURS) } {
             @for byte in 0..LINE_BYTES as u32 { (cell(alike[0], byte, top)) }
-            text.figure x=(LINE + 8) y=(top + 13) { "worker " (plain(&label)) }
+            text.figure y=(top + LABEL - 4) { "worker " (plain(&label)) }
         }
     }
 }
@@ -67,7 +71,7 @@ fn cell(accesses: &[&Access], byte: u32, top: u32) -> Markup {
         None => ("gray", 0.12),
     };
     html! {
-        rect x=(byte * BYTE) y=(top) width=(BYTE - 1) height=(ROW - 4) fill=(fill) fill-opacity=(opacity) {
+        rect x=(across(f64::from(byte))) y=(top + LABEL) width=(across(0.9)) height=(BYTES) fill=(fill) fill-opacity=(opacity) {
             @if let Some(access) = access {
                 title {
                     "byte " (byte) ": " (plain(&access.function))

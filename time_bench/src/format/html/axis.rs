@@ -2,14 +2,16 @@
 
 use maud::{Markup, html};
 
-use super::pieces::at;
+use super::pieces::{at, percent};
 
-const WIDTH: f64 = 440.0;
-const HEIGHT: f64 = 220.0;
-const LEFT: f64 = 54.0;
-const RIGHT: f64 = WIDTH - 20.0;
-const TOP: f64 = 22.0;
+/// Upright measures are in pixels, and those across in thousandths of the width. So a chart fits
+/// any page, and its text keeps its size.
+const WIDTH: f64 = 1000.0;
+const HEIGHT: f64 = 240.0;
+const TOP: f64 = 34.0;
 const BOTTOM: f64 = HEIGHT - 34.0;
+/// Of more ticks than this, a narrow chart names only every other one.
+const MAX_NARROW_TICKS: usize = 5;
 const MAX_TICKS: usize = 8;
 
 pub(super) struct Axis {
@@ -133,7 +135,7 @@ pub(super) struct Frame {
 
 impl Frame {
     pub fn x(&self, value: f64) -> f64 {
-        LEFT + self.x.share(value) * (RIGHT - LEFT)
+        self.x.share(value) * WIDTH
     }
 
     pub fn y(&self, value: f64) -> f64 {
@@ -152,28 +154,34 @@ impl Frame {
 
     /// A named upright line, if `x` is on the axis.
     pub fn landmark(&self, x: f64, name: &str) -> Markup {
+        let across = percent(self.x.share(x));
         html! {
             @if (self.x.low..=self.x.high).contains(&x) {
-                path.ideal d=(self.whisker(x, self.y.low, self.y.high)) {}
-                text.middle x=(at(self.x(x))) y=(TOP - 3.0) { (name) }
+                line.ideal x1=(across) x2=(across) y1=(TOP) y2=(BOTTOM) {}
+                text.middle x=(across) y=(TOP - 3.0) { (name) }
             }
         }
     }
 
-    pub fn around(&self, marks: Markup) -> Markup {
+    /// `marks` are stretched to the page's width, and so must hold no text.
+    pub fn around(&self, marks: Markup, landmarks: Markup) -> Markup {
+        let is_crowded = self.x.shown_ticks().count() > MAX_NARROW_TICKS;
         html! {
-            svg.chart viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img"
+            svg.chart.plot height=(HEIGHT) role="img"
                 aria-label={ (self.y.title) " by " (self.x.title) } {
                 @for (value, name) in self.y.shown_ticks() {
-                    path.grid d={ "M" (LEFT) " " (at(self.y(*value))) "H" (RIGHT) } {}
-                    text.end x=(LEFT - 6.0) y=(at(self.y(*value) + 3.5)) { (name) }
+                    @let y = self.y(*value);
+                    line.grid x2="100%" y1=(at(y)) y2=(at(y)) {}
+                    text.end x="-6" y=(at(y + 3.5)) { (name) }
                 }
-                @for (value, name) in self.x.shown_ticks() {
-                    text.middle x=(at(self.x(*value))) y=(BOTTOM + 15.0) { (name) }
+                @for (place, (value, name)) in self.x.shown_ticks().enumerate() {
+                    text.middle.minor[is_crowded && place % 2 == 1]
+                        x=(percent(self.x.share(*value))) y=(BOTTOM + 15.0) { (name) }
                 }
-                text x="0" y="10" { (self.y.caption()) }
-                text.middle x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 4.0) { (self.x.caption()) }
-                (marks)
+                text x="-56" y="11" { (self.y.caption()) }
+                text.middle x="50%" y=(HEIGHT - 4.0) { (self.x.caption()) }
+                (landmarks)
+                svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } preserveAspectRatio="none" { (marks) }
             }
         }
     }

@@ -6,7 +6,7 @@ use super::axis::{Axis, Frame};
 use super::pieces::{at, card, colour, label, legend, percent};
 use super::point::{Point, family, is_sweep, short_name};
 use crate::analysis::grouped;
-use crate::format::number::{digits, time};
+use crate::format::number::{throughput, time};
 use crate::format::shown::{own_rows, place};
 use crate::format::view::warnings::Marks;
 use crate::model::{Estimate, Key, Report, Row};
@@ -73,7 +73,7 @@ fn described(point: &Point, ns: Estimate) -> String {
     let [median, low, high, mean] = [ns.median, ns.low, ns.high, ns.mean].map(time);
     let rate = point
         .gb_per_s
-        .map(|rate| format!(", {} GB/s", digits(rate.median)));
+        .map(|rate| format!(", {}", throughput(rate.median)));
     format!(
         "{median} ({low} to {high}), mean {mean}{}",
         rate.unwrap_or_default()
@@ -158,8 +158,8 @@ fn columns(rows: &[&Row]) -> Markup {
                     } }
                 }
             }
-            path.whisker d=(whiskers) stroke-width=(at((width / 4.0).min(1.5))) {}
-        }))
+            path.whisker d=(whiskers) stroke-width="1.5" {}
+        }, html! {}))
         (legend(names))
     }
 }

@@ -4,13 +4,12 @@ use maud::{Markup, html};
 
 use super::axis::{Axis, Frame};
 use super::bars;
-use super::pieces::{COLOURS, at, card, colour, label, legend};
+use super::pieces::{COLOURS, at, card, colour, label, legend, sentences};
 use super::point::{Point, family, is_sweep};
 use crate::analysis::grouped;
-use crate::format::number::{amount, count, time};
+use crate::format::number::{amount, count, throughput, time};
 use crate::format::shown::own_runs;
-use crate::format::text::plain;
-use crate::format::view::trends::Trend;
+use crate::format::view::Finding;
 use crate::format::view::warnings::Marks;
 use crate::model::{ConcurrentRun, Estimate, Key, Machine, Report};
 
@@ -26,7 +25,7 @@ struct Series {
 pub(super) fn sweeps(
     points: &[Point],
     marks: &Marks,
-    trends: &[Trend],
+    trends: &[Finding],
     machine: &Machine,
 ) -> Vec<Markup> {
     let benchmarks = grouped(points, |&point| point.key.name);
@@ -36,11 +35,11 @@ pub(super) fn sweeps(
         .collect()
 }
 
-fn sweep(points: &[&Point], marks: &Marks, trends: &[Trend], machine: &Machine) -> Markup {
+fn sweep(points: &[&Point], marks: &Marks, trends: &[Finding], machine: &Machine) -> Markup {
     let name = points[0].key.name;
     let by_rate = points.iter().all(|point| point.gb_per_s.is_some());
     let (title, show): (_, fn(f64) -> String) = match by_rate {
-        true => ("GB/s", count),
+        true => ("throughput", throughput),
         false => ("time per operation", time),
     };
     let series = |points: Vec<&&Point>| {
@@ -75,11 +74,9 @@ fn sweep(points: &[&Point], marks: &Marks, trends: &[Trend], machine: &Machine) 
         @for some in all.chunks(COLOURS) {
             @let ys = || some.iter().flat_map(|series| &series.points).map(|(_, y)| y.median);
             @let frame = Frame { x: x_axis("step", some), y: y_axis(title, range(ys()), show) };
-            (chart(&frame, some, show, cache_lines(&frame, caches.unwrap_or_default())))
+            (chart(&frame, some, show, html! {}, cache_lines(&frame, caches.unwrap_or_default())))
         }
-        @for trend in trends.iter().filter(|trend| trend.name == name) {
-            p.name { (plain(&trend.sentence)) }
-        }
+        (sentences(trends, |other| other == name))
         details { summary { "Each step" } (bars::list(&wholes, family(name), marks)) }
     };
     card(
@@ -123,7 +120,7 @@ pub(super) fn scaling(report: &Report, marks: &Marks) -> Vec<Markup> {
         let mark = marks.on(key);
         card(
             label(&key.id(), mark.as_deref()),
-            chart(&frame, &series, count, ideal),
+            chart(&frame, &series, count, ideal, html! {}),
         )
     };
     sweeps.iter().map(card).collect()
@@ -183,7 +180,13 @@ fn binary(value: f64) -> String {
     amount(value / 1024_f64.powi(order as i32)) + units[order]
 }
 
-fn chart(frame: &Frame, all: &[Series], show: fn(f64) -> String, backdrop: Markup) -> Markup {
+fn chart(
+    frame: &Frame,
+    all: &[Series],
+    show: fn(f64) -> String,
+    backdrop: Markup,
+    landmarks: Markup,
+) -> Markup {
     let place = |(x, y): &(f64, Estimate)| [at(frame.x(*x)), at(frame.y(y.median))];
     let names = all.iter().map(|series| series.name.clone()).enumerate();
     html! {
@@ -195,11 +198,11 @@ fn chart(frame: &Frame, all: &[Series], show: fn(f64) -> String, backdrop: Marku
                     path d={ @for (x, y) in &series.points { (frame.whisker(*x, y.low, y.high)) } } {}
                     @for point in &series.points {
                         @let [x, y] = place(point);
-                        circle cx=(x) cy=(y) r="2.5" { title { (point.0) ": " (show(point.1.median)) } }
+                        path.dot d={ "M" (x) " " (y) "h0" } { title { (point.0) ": " (show(point.1.median)) } }
                     }
                 }
             }
-        }))
+        }, landmarks))
         (legend(names.filter(|(_, name)| !name.is_empty())))
     }
 }

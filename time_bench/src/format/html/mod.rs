@@ -43,6 +43,13 @@ pub(super) fn render(report: &Report) -> String {
             @for section in &view.sections { (tables::table(section)) }
             @if view.sections.is_empty() { p { "No results." } }
         }
+        section #notes {
+            h2 { "Machine and notes" }
+            dl {
+                @for (name, value) in &view.facts { dt { (plain(name)) } dd { (plain(value)) } }
+            }
+            @for note in &view.footnotes { p.quiet { (plain(note)) } }
+        }
     };
     html_page("time_bench report", &body.into_string())
 }
@@ -80,20 +87,21 @@ fn chapters(report: &Report, view: &View) -> Vec<Chapter> {
             "changes",
             "Comparisons",
             "The change in cost per operation, with its interval. Left of the line is faster.",
-            changes::cards(report, marks),
+            changes::cards(report, marks, &view.summary),
         ),
         chapter(
             "costs",
             "Cost per operation",
             "A bar is the median time, and its whisker the 95% interval. The small histogram \
-             shows the samples from 0.7 to 2 times the median, with those beyond at its ends.",
+             shows the samples from 0.7 to 2 times the median, with those beyond at its ends. \
+             A ~ marks cycles that are estimated.",
             bars::families(&points, marks),
         ),
         chapter(
             "latency",
             "Latency",
-            "The time of single operations at each percentile. These are service times in a \
-             closed loop, with no queueing, and preempted operations are left out.",
+            "The time of single operations at each percentile. At an offered rate it runs from \
+             when each was due, and otherwise holds no queueing. Preempted ones are left out.",
             tails::cards(&points, marks),
         ),
         chapter(
@@ -135,17 +143,16 @@ fn header(view: &View, chapters: &[Chapter]) -> Markup {
     html! {
         header {
             h1 { "time_bench report" }
-            @for sentence in &view.summary { p { (plain(sentence)) } }
-            dl {
-                @for (name, value) in &view.facts { dt { (plain(name)) } dd { (plain(value)) } }
+            @for finding in view.summary.iter().filter(|one| one.name.is_none()) {
+                p { (plain(&finding.sentence)) }
             }
-            @for note in &view.footnotes { p.quiet { (plain(note)) } }
             nav {
                 @for chapter in chapters { a href={ "#" (chapter.id) } { (chapter.title) } }
                 @if !view.warnings.is_empty() {
                     a.mark href="#warnings" { "Warnings (" (view.warnings.len()) ")" }
                 }
                 a href="#tables" { "Tables" }
+                a href="#notes" { "Machine and notes" }
             }
         }
     }

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::pieces::{card, colour, label, legend, percent};
 use super::point::{Point, family, short_name};
 use crate::analysis::grouped;
-use crate::format::number::{digits, time};
+use crate::format::number::{throughput, time};
 use crate::format::text::plain;
 use crate::format::view::warnings::Marks;
 use crate::model::Key;
@@ -70,7 +70,7 @@ fn described(point: &Point) -> String {
     let time = point.ns.map_or("-".into(), |ns| time(ns.median));
     let rate = point
         .gb_per_s
-        .map(|rate| format!(", {} GB/s", digits(rate.median)));
+        .map(|rate| format!(", {}", throughput(rate.median)));
     format!(
         "{} {time}{}",
         point.key.phase.unwrap_or_default(),

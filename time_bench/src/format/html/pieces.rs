@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::format::text::plain;
+use crate::format::view::Finding;
 
 /// How many classes `style.css` has for telling series apart.
 pub(super) const COLOURS: usize = 8;
@@ -17,6 +18,23 @@ pub(super) fn label(name: &str, mark: Option<&str>) -> Markup {
 
 pub(super) fn card(title: Markup, content: Markup) -> Markup {
     html! { figure { figcaption { (title) } (content) } }
+}
+
+/// The findings about the benchmarks that `is_its` picks by name. Of many, the rest start folded.
+pub(super) fn sentences(findings: &[Finding], is_its: impl Fn(&str) -> bool) -> Markup {
+    const UNFOLDED: usize = 4;
+    let own = Vec::from_iter(
+        findings
+            .iter()
+            .filter(|one| one.name.as_deref().is_some_and(&is_its)),
+    );
+    let (first, rest) = own.split_at(own.len().min(UNFOLDED));
+    let paragraphs =
+        |some: &[&Finding]| html! { @for one in some { p.name { (plain(&one.sentence)) } } };
+    html! {
+        (paragraphs(first))
+        @if !rest.is_empty() { details { summary { (rest.len()) " more" } (paragraphs(rest)) } }
+    }
 }
 
 pub(super) fn colour(series: usize) -> String {

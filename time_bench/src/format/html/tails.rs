@@ -64,7 +64,7 @@ fn chart(curves: &[Curve]) -> Markup {
                     } } {}
                 }
             }
-        }))
+        }, html! {}))
         (legend(names.filter(|(_, name)| !name.is_empty())))
     }
 }

@@ -3,7 +3,7 @@
 use super::section::{Cell, Column, Entry, Section, Tone, longest_run, median};
 use super::warnings::Marks;
 use crate::analysis::grouped;
-use crate::format::number::{change, count, cycles, share, time, time_unit, whole_digits};
+use crate::format::number::{change, change_range, count, cycles, share, time};
 use crate::model::{Comparison, Cost, Estimate, Key, Report, Verdict, sort_by};
 
 /// Of more pairs than this in one benchmark, those with a verdict of change are listed, and the
@@ -136,7 +136,7 @@ pub(super) fn verdict_cells(
         Some(Cell::plain(time(before_ns))),
         Some(Cell::plain(time(after_ns))),
         by.map(|by| toned(change(by.median))),
-        by.map(|by| Cell::quiet(format!("{} to {}", change(by.low), change(by.high)))),
+        by.map(|by| Cell::quiet(change_range(by.low, by.high))),
         Some(toned(verdict.to_string())),
     ]
 }
@@ -150,12 +150,11 @@ fn is_of_cycles(comparison: &Comparison) -> bool {
     comparison.clock_sensitivity().is_some_and(|s| s >= 0.5)
 }
 
-/// The one unit of a table's costs.
+/// What all of a table's costs are given in.
 #[derive(Clone, Copy)]
 enum Scale {
     Cycles,
-    /// The nanoseconds in the unit, and its name.
-    Time(f64, &'static str),
+    Time,
 }
 
 impl Scale {
@@ -166,14 +165,10 @@ impl Scale {
                 && old.cycles_source == new.cycles_source
                 && old.cycles_per_op.and(new.cycles_per_op).is_some()
         };
-        if comparisons.iter().all(in_cycles) {
-            return Self::Cycles;
+        match comparisons.iter().all(in_cycles) {
+            true => Self::Cycles,
+            false => Self::Time,
         }
-        let all_ns = comparisons
-            .iter()
-            .flat_map(|c| before_and_after(c, Self::Time(1.0, "")));
-        let (ns, unit) = time_unit(all_ns.flatten().reduce(f64::min).unwrap_or_default());
-        Self::Time(ns, unit)
     }
 }
 
@@ -182,7 +177,7 @@ fn own_figures(comparison: &Comparison, scale: Scale) -> [Option<f64>; 2] {
     let figure = |cost: Cost, amount: Option<u64>| {
         let estimate = match scale {
             Scale::Cycles => cost.cycles_per_op?,
-            Scale::Time(..) => cost.ns_per_op?,
+            Scale::Time => cost.ns_per_op?,
         };
         let per_op = if comparison.by_mean {
             estimate.mean
@@ -230,7 +225,7 @@ fn cells(
     let [before, after] = before_and_after(comparison, scale).map(|cost| {
         Some(Cell::plain(match scale {
             Scale::Cycles => cycles(cost?, comparison.baseline_cost.cycles_source) + " cyc",
-            Scale::Time(ns, unit) => whole_digits(cost? / ns) + unit,
+            Scale::Time => time(cost?),
         }))
     });
     let ticks = |side: Cost| median(side.tsc_per_op.filter(|_| with_ticks), count);
@@ -244,8 +239,7 @@ fn cells(
         before,
         after,
         comparison.change.map(|by| toned(change(by.median))),
-        interval(comparison)
-            .map(|by| Cell::quiet(format!("{} to {}", change(by.low), change(by.high)))),
+        interval(comparison).map(|by| Cell::quiet(change_range(by.low, by.high))),
         Some(toned(comparison.verdict.to_string())),
         with_basis.then(|| Cell::quiet(basis(comparison))),
         comparison

@@ -4,7 +4,7 @@ use super::section::{Cell, Column, Entry, Section, longest_run, median};
 use super::sweeps::Sweeps;
 use super::warnings::Marks;
 use crate::analysis::grouped;
-use crate::format::number::{count, cycles, digits, share, spread, time};
+use crate::format::number::{count, cycles, frequency, share, spread, throughput, time};
 use crate::format::shown::{own_rows, own_runs, place, runs_by_place};
 use crate::model::{ConcurrentRun, CyclesSource, Estimate, Key, Report, Row};
 
@@ -32,7 +32,7 @@ pub(super) fn per_operation(report: &Report, marks: &Marks, sweeps: &Sweeps) -> 
         Column::figure("time/op"),
         Column::tight("±"),
         Column::figure("mean"),
-        Column::figure("GB/s"),
+        Column::figure("throughput"),
         Column::figure("elem/s"),
         Column::figure("asleep"),
         Column::figure("longest run"),
@@ -48,7 +48,7 @@ fn row_entry(row: &Row) -> Entry {
         row.figures.ns_per_op,
     ];
     let rates = [
-        median(row.figures.gb_per_s, digits),
+        median(row.figures.gb_per_s, throughput),
         median(row.figures.elements_per_s, count),
         row.figures.asleep_share.map(share).map(Cell::plain),
         longest_run(row.stretch_operations()),
@@ -104,11 +104,11 @@ pub(super) fn totals(report: &Report, sweeps: &Sweeps) -> Section {
         let has_total = run.has_one_role();
         let figures = [
             median(run.ops_per_s.filter(|_| has_total), count),
-            median(run.gb_per_s.filter(|_| has_total), digits),
+            median(run.gb_per_s.filter(|_| has_total), throughput),
             median(run.start_skew_ns, time),
             median(run.overlap, share),
             median(run.fairness, share),
-            run.sleeps_per_op.map(count).map(Cell::plain),
+            run.sleeps_per_op.map(frequency).map(Cell::plain),
             run.speedup.map(|by| Cell::plain(format!("{by:.2}×"))),
             run.efficiency.map(share).map(Cell::plain),
         ];
@@ -122,13 +122,16 @@ pub(super) fn totals(report: &Report, sweeps: &Sweeps) -> Section {
         let parts = run.roles().iter().filter(|_| run.roles().len() > 1);
         for role in parts.filter(|role| role.role().or(role.phase()).is_some()) {
             let mut cells = vec![None; 9];
-            (cells[1], cells[2]) = (median(role.ops_per_s, count), median(role.gb_per_s, digits));
+            (cells[1], cells[2]) = (
+                median(role.ops_per_s, count),
+                median(role.gb_per_s, throughput),
+            );
             entries.push(Entry::new(Key::of_role(run, role).path(), cells));
         }
     }
     let figures = [
         "ops/s",
-        "GB/s",
+        "throughput",
         "start skew",
         "overlap",
         "fairness",

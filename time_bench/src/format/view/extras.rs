@@ -2,7 +2,7 @@
 
 use super::section::{Cell, Column, Entry, Section, median};
 use crate::analysis::grouped;
-use crate::format::number::{amount, count, digits, time};
+use crate::format::number::{amount, digits, frequency, throughput, time};
 use crate::format::shown::own_rows;
 use crate::model::{CYCLES, Counter, CyclesSource, Key, Report, Row, ascending};
 
@@ -41,7 +41,7 @@ fn is_scaled(counter: Counter) -> bool {
 }
 
 fn event(counter: Counter) -> Cell {
-    let mean = count(counter.per_op.mean);
+    let mean = frequency(counter.per_op.mean);
     Cell::plain(match is_scaled(counter) {
         true => format!("{mean} ({:.0}% counted)", 100.0 * counter.counted_share),
         false => mean,
@@ -75,12 +75,14 @@ pub(super) fn first_rounds(report: &Report) -> Vec<Section> {
                 .zip(ns)
                 .map(|(bytes, ns)| bytes as f64 / ns);
             let metrics = names.iter().map(|name| first.metric(name).map(amount));
-            let texts = [ns.map(time), rate.map(digits)].into_iter().chain(metrics);
+            let texts = [ns.map(time), rate.map(throughput)]
+                .into_iter()
+                .chain(metrics);
             Some(entry(row, texts.map(|text| text.map(Cell::plain))))
         };
         let title = "The first round, which the other figures leave out";
         let entries = rows.iter().filter_map(entry);
-        section(title, &["time/op", "GB/s"], names, entries)
+        section(title, &["time/op", "throughput"], names, entries)
     })
 }
 

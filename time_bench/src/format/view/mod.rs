@@ -6,6 +6,7 @@ mod allocations;
 pub(super) mod changes;
 mod costs;
 mod extras;
+mod finding;
 mod instructions;
 mod latency;
 pub(super) mod matrix;
@@ -19,9 +20,9 @@ pub(super) mod warnings;
 use super::number::{ESTIMATED, plural};
 use super::shown::own_rows;
 use crate::model::{CyclesSource, Machine, Report};
+pub(super) use finding::Finding;
 pub(super) use section::{Cell, Column, Line, Section, Tone};
 use sweeps::Sweeps;
-use trends::Trend;
 use warnings::{Group, Marks};
 
 pub(super) struct View {
@@ -31,9 +32,9 @@ pub(super) struct View {
     pub footnotes: Vec<String>,
     /// A line's marks count these from 1.
     pub warnings: Vec<Group>,
-    pub trends: Vec<Trend>,
+    pub trends: Vec<Finding>,
     /// What it all comes to.
-    pub summary: Vec<String>,
+    pub summary: Vec<Finding>,
 }
 
 impl View {

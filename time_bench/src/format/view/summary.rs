@@ -1,5 +1,6 @@
 //! The sentences that end a report.
 
+use super::finding::Finding;
 use super::warnings::Marks;
 use crate::analysis::grouped;
 use crate::analysis::ranking::standing;
@@ -9,32 +10,30 @@ use crate::format::shown::own_rows;
 use crate::model::{Comparison, Estimate, Key, Kind, Report, Row, UntrainedChange, Verdict};
 use crate::stats::FAR_OVER;
 
-pub(super) fn lines(report: &Report, marks: &Marks) -> Vec<String> {
-    let mut lines = Vec::from_iter(count_benchmarks(report, marks));
-    // The first release did not say which kind a comparison is, but never had both in a report.
+pub(super) fn lines(report: &Report, marks: &Marks) -> Vec<Finding> {
+    let mut lines = Vec::from_iter(count_benchmarks(report, marks).map(Finding::general));
     let has_sides = report.results().iter().any(|row| row.side().is_some());
-    let (of_arms, of_runs): (Vec<_>, Vec<_>) =
-        (report.comparisons().iter()).partition(|c| c.of_arms || c.design.is_none() && !has_sides);
+    let (of_arms, of_runs): (Vec<_>, Vec<_>) = report.comparisons().iter().partition(|c| c.of_arms);
     // A count of verdicts would pass over these.
-    let vague = of_runs
-        .iter()
-        .copied()
-        .filter(|c| is_of_unknown_size(c) || dissent(c).is_some());
-    lines.extend(
-        of_arms
-            .into_iter()
-            .chain(vague)
-            .filter(|c| c.phase().is_none())
-            .map(|comparison| who_won(comparison, report)),
-    );
-    let rankings = grouped(report.ranking(), |&c| Key::of_comparison(c));
-    lines.extend(
-        rankings
-            .iter()
-            .map(|neighbours| ranking(neighbours, report)),
-    );
+    let vague = (of_runs.iter()).filter(|c| is_of_unknown_size(c) || dissent(c).is_some());
+    for comparison in of_arms.iter().chain(vague).filter(|c| c.phase().is_none()) {
+        lines.push(Finding::about(
+            comparison.name(),
+            who_won(comparison, report),
+        ));
+    }
+    for neighbours in grouped(report.ranking(), |&c| Key::of_comparison(c)) {
+        lines.push(Finding::about(
+            neighbours[0].name(),
+            ranking(&neighbours, report),
+        ));
+    }
     if has_sides || !of_runs.is_empty() {
-        lines.push(count_verdicts(report, &of_runs));
+        lines.push(Finding::general(count_verdicts(report, &of_runs)));
+    }
+    if has_sides && of_runs.is_empty() && report.0.shards.is_none() {
+        let sentence = "The runs have no benchmark in common; check the files and filters.";
+        lines.push(Finding::general(sentence.into()));
     }
     lines
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::section::{Cell, Column, Entry, Section, median};
 use super::warnings::Marks;
 use crate::analysis::grouped;
-use crate::format::number::{count, cycles, digits, share, spread, time};
+use crate::format::number::{count, cycles, share, spread, throughput, time};
 use crate::format::shown::own_runs;
 use crate::model::{ConcurrentRun, CpuSet, Key, Report};
 
@@ -55,7 +55,7 @@ fn section(runs: &[&ConcurrentRun], marks: &Marks) -> Section {
             Column::tight("±"),
         ]);
     }
-    columns.extend(["ops/s", "GB/s", "overlap"].map(Column::figure));
+    columns.extend(["ops/s", "throughput", "overlap"].map(Column::figure));
     let entries = runs.iter().map(|run| Entry {
         mark: marks.on(Key::of_run(run)),
         ..Entry::new(Key::of_run(run).path(), cells(run))
@@ -79,7 +79,7 @@ fn cells(run: &ConcurrentRun) -> Vec<Option<Cell>> {
     }
     cells.extend([
         median(run.ops_per_s, count),
-        median(run.gb_per_s, digits),
+        median(run.gb_per_s, throughput),
         median(run.overlap, share),
     ]);
     cells

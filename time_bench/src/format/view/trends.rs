@@ -1,5 +1,6 @@
 //! Sentences on what a benchmark's steps show.
 
+use super::finding::Finding;
 use crate::analysis::grouped;
 use crate::analysis::growth::growth;
 use crate::format::shown::own_rows;
@@ -8,14 +9,7 @@ use crate::model::{Comparison, Key, Report, Row, Verdict};
 /// Two steps are two benchmarks, and not yet a sweep.
 pub(in crate::format) const MIN_STEPS: usize = 3;
 
-pub(in crate::format) struct Trend {
-    /// The benchmark's.
-    #[cfg_attr(not(feature = "html"), expect(dead_code))]
-    pub name: String,
-    pub sentence: String,
-}
-
-pub(super) fn all(report: &Report) -> Vec<Trend> {
+pub(super) fn all(report: &Report) -> Vec<Finding> {
     let rows = own_rows(report).filter(|row| row.phase().is_none() && row.cpus().is_none());
     let sweeps = grouped(rows, |&row| any_step(Key::of_row(row)));
     let mut trends = Vec::from_iter(sweeps.iter().filter_map(|rows| how_it_grows(rows)));
@@ -32,14 +26,14 @@ fn any_step(key: Key) -> Key {
     Key { step: 0, ..key }
 }
 
-fn trend(key: Key, clauses: &[String]) -> Trend {
-    Trend {
-        name: key.name.to_owned(),
-        sentence: format!("{}: {}.", any_step(key).label(), clauses.join("; ")),
-    }
+fn trend(key: Key, clauses: &[String]) -> Finding {
+    Finding::about(
+        key.name,
+        format!("{}: {}.", any_step(key).label(), clauses.join("; ")),
+    )
 }
 
-fn how_it_grows(rows: &[&Row]) -> Option<Trend> {
+fn how_it_grows(rows: &[&Row]) -> Option<Finding> {
     let steps = (rows.iter()).filter_map(|row| Some((row.step(), row.ns_per_op()?)));
     let growth = growth(steps.collect())?;
     let [first, last] = growth.range;
@@ -53,7 +47,7 @@ fn how_it_grows(rows: &[&Row]) -> Option<Trend> {
 }
 
 /// Goes by the verdicts, so that two arms that cost about the same do not keep changing places.
-fn who_overtakes(mut steps: Vec<&Comparison>) -> Option<Trend> {
+fn who_overtakes(mut steps: Vec<&Comparison>) -> Option<Finding> {
     if steps.len() < MIN_STEPS {
         return None;
     }

@@ -26,7 +26,7 @@ pub(super) fn changes_only(
             Kind::Failed if !is_known || is_gated && !has_failed => Kind::Failed,
             // A gate on the saved run must see what it could not look at.
             kind if kind.is_shortfall() && is_named => Kind::NotCompared,
-            kind if kind.is_gap() => Kind::BaselineUnusable,
+            kind if kind.is_gap() => Kind::BaselineIncomplete,
             kind @ (Kind::WholeProcesses
             | Kind::StraddlesThreshold
             | Kind::SettingsDiffer

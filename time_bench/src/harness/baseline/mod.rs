@@ -101,12 +101,12 @@ impl<'a> Baselines<'a> {
             Err(error) => {
                 let message = format!("not compared with {title}: {error}");
                 let mut note = Report::new();
-                note.add_warnings([Warning::general(Kind::BaselineUnusable, &message)]);
-                let blind = |_| Err(Error::usage(format!("the gate cannot judge: {message}")));
-                (
-                    Some(note),
-                    gate.threshold.or(gate.p99_threshold).map_or(Ok(()), blind),
-                )
+                note.add_warnings([Warning::general(Kind::BaselineIncomplete, &message)]);
+                let judged = match gate.has_threshold() {
+                    true => Err(Error::usage(format!("the gate cannot judge: {message}"))),
+                    false => Ok(()),
+                };
+                (Some(note), judged)
             }
         }
     }

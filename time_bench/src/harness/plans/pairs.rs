@@ -9,7 +9,7 @@ use super::long_run::LongRun;
 use super::pairing::{self, label_of, layouts_of};
 use crate::analysis::between::joined;
 use crate::analysis::gate::Gate;
-use crate::analysis::tail_gate::{Tail, tail_of};
+use crate::analysis::limits::{Standing, tail_of};
 use crate::analysis::unprepared::is_learned;
 use crate::harness::driver::{Benchmark, Launch, NEW, OLD, Pairing, Plan, Programs, Step, Work};
 use crate::model::{Key, Report};
@@ -191,10 +191,10 @@ impl Pairs {
             let tail =
                 (self.effort.gate.p99_threshold).and_then(|by| tail_of(comparison, &report, by));
             let is_open = !is_settled(comparison, threshold);
-            let is_tail_open = !matches!(tail, None | Some(Tail::Under | Tail::Over));
+            let is_tail_open = !matches!(tail, None | Some(Standing::Under | Standing::Over));
             if !state.settled.contains(&label) && (is_open || is_tail_open) {
                 state.is_suspect |= is_open && is_suspect(comparison, threshold, rows)
-                    || is_tail_open && tail > Some(Tail::Straddles);
+                    || is_tail_open && tail > Some(Standing::Straddles);
                 open.insert(label.clone());
             }
             all.insert(label);

@@ -26,7 +26,8 @@ pub(super) fn has_slow_path(
     while times.len() < MOST_CALLS && began.elapsed() < MOST_TIME {
         let record = &recorder.call(loops, function)?.entries[0].record;
         if !record.was_held_up() && !record.slept() {
-            times.push(record.ns);
+            // Without the timer's own cost, its jitter would stand out from a call that does nothing.
+            times.push(record.ns + recorder.meter.timer_ns());
         }
     }
     Ok(share_in_spikes(&times) > LEAST_SHARE)
