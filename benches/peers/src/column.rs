@@ -76,6 +76,27 @@ impl Column {
         median(self.changes().map(error))
     }
 
+    /// How often such a regression was reported, at half its size or more, and in how many runs.
+    pub fn found_in_long_run(&self) -> (u32, u32) {
+        let (mut found, mut runs) = (0, 0);
+        for outcome in &self.0 {
+            if let Outcome::LongRun(change) = outcome
+                && let Some(is_reported) = change.is_reported
+            {
+                found += u32::from(is_reported && change.estimate >= 0.1);
+                runs += 1;
+            }
+        }
+        (found, runs)
+    }
+
+    pub fn fresh_error(&self, figure: fn(&Cost) -> Option<f64>) -> Option<f64> {
+        median(self.0.iter().filter_map(|outcome| match outcome {
+            Outcome::Fresh { cost, true_ns } => Some((figure(cost)? / true_ns - 1.0).abs()),
+            _ => None,
+        }))
+    }
+
     pub fn seconds_to_verdict(&self) -> Option<f64> {
         median(
             self.changes()

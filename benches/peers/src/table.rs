@@ -35,11 +35,11 @@ struct Cell {
 
 impl Table {
     fn fill(&mut self) {
-        self.row("Spread between runs", |c| {
-            percent(c.spread(|cost| Some(cost.figure))?)
-        });
-        self.row("Spread, in nanoseconds", |c| {
+        self.row("Spread between runs, in nanoseconds", |c| {
             percent(c.spread(|cost| cost.ns)?)
+        });
+        self.row("Spread of its main figure", |c| {
+            percent(c.spread(|cost| Some(cost.figure))?)
         });
         self.row("The interval holds", |c| tally(c.held(), true));
         self.row("False alarms from noise", |c| {
@@ -62,6 +62,15 @@ impl Table {
         });
         self.row("Error of the estimated change", |c| {
             percent(c.change_error()?)
+        });
+        self.row("+20% in a long run found", |c| {
+            tally(c.found_in_long_run(), true)
+        });
+        self.row("Error against fresh inputs", |c| {
+            percent(c.fresh_error(|cost| cost.ns)?)
+        });
+        self.row("The same, by its figure for new input", |c| {
+            percent(c.fresh_error(|cost| cost.untrained_ns)?)
         });
         self.row("Time to a verdict", |c| {
             amount(c.seconds_to_verdict()?, " s")
@@ -143,6 +152,39 @@ mod tests {
     }
 
     #[test]
+    fn a_long_run_counts_only_near_its_size_and_fresh_input_by_each_figure() {
+        let long_run = |estimate| {
+            Outcome::LongRun(Change {
+                estimate,
+                is_reported: Some(true),
+                is_significant: None,
+                seconds: 1.0,
+            })
+        };
+        let cost = Cost {
+            ns: Some(30.0),
+            untrained_ns: Some(110.0),
+            ..Cost::default()
+        };
+        let fresh = Outcome::Fresh {
+            cost,
+            true_ns: 100.0,
+        };
+        let mut table = Table::default();
+        table
+            .columns
+            .push(Column(vec![long_run(0.18), long_run(0.03), fresh]));
+        table.fill();
+        for row in [
+            "long run found | 1/2 |",
+            "fresh inputs | 70% |",
+            "new input | 10% |",
+        ] {
+            assert!(table.text.contains(row), "{row}\n{}", table.text);
+        }
+    }
+
+    #[test]
     fn rows_are_scored_by_job_and_the_best_is_marked() {
         let mut table = Table {
             columns: vec![
@@ -154,7 +196,7 @@ mod tests {
         };
         table.fill();
         for row in [
-            "| Spread between runs | 10% | **1.0%** | – |",
+            "| Spread of its main figure | 10% | **1.0%** | – |",
             "| The interval holds | 2/6 | **6/6** | – |",
             "| False alarms from noise | **2/2** | **2/2** | – |",
             "| +1% found | **2/2** | 0/2 | – |",

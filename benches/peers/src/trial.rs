@@ -1,6 +1,7 @@
 //! What a harness is asked to do, and what comes of it.
 
 use std::fs;
+use std::time::Instant;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,10 @@ use crate::{cargo, target};
 pub enum Trial {
     /// One job of ordinary code: measured twice, and compared after each edit
     Code,
+    /// A regression that only a long run pays
+    LongRun,
+    /// The cost of one repeated input, against a plain loop's on fresh ones
+    Fresh,
     /// The gap between two threads' starts
     Skew,
     /// A cold build
@@ -41,17 +46,20 @@ pub const EDITS: [Edit; 5] = [
 /// rounds go through every combination.
 pub const PADDINGS: [usize; 4] = [48, 160, 1104, 2592];
 
-/// What one round of [`Trial::Code`] works on.
+/// What one round of a trial works on.
 #[derive(Clone, Copy)]
 pub struct Round {
     pub job: &'static str,
     pub padding: usize,
+    pub edits: &'static [Edit],
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Code(Findings),
+    LongRun(Change),
+    Fresh { cost: Cost, true_ns: f64 },
     SkewNs(f64),
     Build { crates: usize, cpu_seconds: f64 },
 }
@@ -70,6 +78,8 @@ pub struct Cost {
     pub figure: f64,
     pub interval: Option<[f64; 2]>,
     pub ns: Option<f64>,
+    /// A second figure, which the harness gives for new input.
+    pub untrained_ns: Option<f64>,
     pub seconds: f64,
 }
 
@@ -95,9 +105,11 @@ impl Edit {
 
 impl Trial {
     pub fn is_due(self, harness: Harness, load: Load, round: usize) -> bool {
-        use Harness::{Base, Divan, TimeBench, Zenbench};
+        use Harness::{Base, Divan, Gungraun, TimeBench, Zenbench};
         match self {
-            Self::Code => true,
+            Self::Code | Self::LongRun => true,
+            // The others give no time for one build.
+            Self::Fresh => !matches!(harness, Base | Gungraun),
             // The others have no way to run a benchmark on several threads.
             Self::Skew => matches!(harness, TimeBench | Divan | Zenbench),
             Self::Build => harness != Base && round == 0 && load == Load::Quiet,
@@ -111,16 +123,47 @@ impl Trial {
             fs::remove_dir_all(&scratch)?;
         }
         fs::create_dir_all(&scratch)?;
-        let round = Round {
-            job: work::JOBS[round % work::JOBS.len()],
-            padding: PADDINGS[round % PADDINGS.len()],
+        let job = |jobs: &[&'static str]| jobs[round % jobs.len()];
+        let findings = |job, edits| {
+            let padding = PADDINGS[round % PADDINGS.len()];
+            harness.findings(
+                &scratch,
+                Round {
+                    job,
+                    padding,
+                    edits,
+                },
+            )
         };
         let outcome = match self {
-            Self::Code => harness.findings(&scratch, round).map(Outcome::Code),
+            Self::Code => findings(job(&work::JOBS), &EDITS).map(Outcome::Code),
+            Self::LongRun => findings(job(&work::LONG_RUN_JOBS), &[Edit::More(20)])
+                .map(|found| Outcome::LongRun(found.changes[0].1)),
+            Self::Fresh => {
+                let job = job(&work::LEARNED_JOBS);
+                findings(job, &[Edit::None]).map(|found| Outcome::Fresh {
+                    cost: found.costs[0],
+                    true_ns: plain_loop_ns(&job.replace("learned", "fresh")),
+                })
+            }
             Self::Skew => harness.skew_ns(&scratch).map(Outcome::SkewNs),
             Self::Build => cargo::cold_build(harness, &scratch),
         };
         fs::remove_dir_all(scratch)?;
         outcome
     }
+}
+
+/// The quickest of three loops, since a noisy moment would only widen the gap to a repeated input.
+fn plain_loop_ns(name: &str) -> f64 {
+    const CALLS: u32 = 20_000;
+    let (mut job, mut least_ns) = (work::job(name, 100), f64::MAX);
+    for _ in 0..3 {
+        let began = Instant::now();
+        for _ in 0..CALLS {
+            std::hint::black_box(job());
+        }
+        least_ns = least_ns.min(began.elapsed().as_nanos() as f64 / f64::from(CALLS));
+    }
+    least_ns
 }

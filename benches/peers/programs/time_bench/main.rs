@@ -10,7 +10,7 @@ fn main() -> std::process::ExitCode {
         if work::is_for_skew() {
             return suite.add(Bench::new("skew"), two_threads);
         }
-        for name in work::JOBS {
+        for name in [&work::JOBS[..], &work::LONG_RUN_JOBS, &work::LEARNED_JOBS].concat() {
             suite.add(Bench::new(name), |bench| {
                 let in_file = || std::fs::read_to_string("percent").ok()?.parse().ok();
                 let percent = work::task().map(|task| task.1).or_else(in_file);

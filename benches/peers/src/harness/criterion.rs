@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::site::{Output, Site, interval, number};
-use crate::trial::{Change, Cost, EDITS, Edit, Findings};
+use crate::trial::{Change, Cost, Edit, Findings};
 
 /// Drawing changes no figure, and would count against its time.
 const NO_PLOTS: &str = "--noplot";
@@ -14,7 +14,7 @@ pub fn findings(site: &Site) -> Result<Findings> {
     let mut findings = Findings::default();
     let old = site.bench(None, &[NO_PLOTS, "--save-baseline=old"])?;
     findings.costs.push(cost(site, &old)?);
-    for edit in EDITS {
+    for &edit in site.round.edits {
         let new = site.bench(Some(edit), &[NO_PLOTS, "--baseline=old"])?;
         if edit == Edit::None {
             findings.costs.push(cost(site, &new)?);

@@ -10,7 +10,7 @@ pub fn findings(site: &Site) -> Result<Findings> {
         let output = site.bench(edit, &[])?;
         Ok(output.cost(median_ns(&output.text, "job")?, None))
     };
-    by_separate_runs(&measure, |_| None)
+    by_separate_runs(site, &measure, |_| None)
 }
 
 fn median_ns(table: &str, name: &str) -> Result<f64> {
@@ -21,6 +21,7 @@ fn median_ns(table: &str, name: &str) -> Result<f64> {
         "ps" => 1e-3,
         "ns" => 1.0,
         "µs" => 1e3,
+        "ms" => 1e6,
         _ => bail!("divan gave {name} in {unit}"),
     };
     Ok(figure.parse::<f64>()? * ns)

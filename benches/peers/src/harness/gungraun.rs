@@ -17,7 +17,7 @@ pub fn findings(site: &Site) -> Result<Findings> {
             ..Cost::default()
         })
     };
-    by_separate_runs(&measure, |change| Some(change.abs() > LIMIT))
+    by_separate_runs(site, &measure, |change| Some(change.abs() > LIMIT))
 }
 
 /// The new count stands before the last run's.

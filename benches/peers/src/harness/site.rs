@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::trial::{Change, Cost, EDITS, Edit, Findings, Round};
+use crate::trial::{Change, Cost, Edit, Findings, Round};
 
 pub struct Site<'a> {
     /// Without padding, and with the round's.
@@ -80,13 +80,14 @@ pub fn run(command: &mut Command, good_codes: &[i32]) -> Result<Output> {
 
 /// For a harness that measures each build alone. `judge` gets the estimated change.
 pub fn by_separate_runs(
+    site: &Site,
     measure: &dyn Fn(Option<Edit>) -> Result<Cost>,
     judge: fn(f64) -> Option<bool>,
 ) -> Result<Findings> {
     let mut findings = Findings::default();
     let old = measure(None)?;
     findings.costs.push(old);
-    for edit in EDITS {
+    for &edit in site.round.edits {
         let new = measure(Some(edit))?;
         findings.costs.extend((edit == Edit::None).then_some(new));
         let estimate = new.figure / old.figure - 1.0;
@@ -112,6 +113,7 @@ impl Output {
             figure: ns,
             interval,
             ns: Some(ns),
+            untrained_ns: None,
             seconds: self.seconds,
         }
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::site::{Site, run};
-use crate::trial::{Change, EDITS, Findings};
+use crate::trial::{Change, Findings};
 
 /// It exits with 1 when it finds a regression.
 const GOOD_CODES: [i32; 2] = [0, 1];
@@ -21,7 +21,7 @@ pub fn findings(site: &Site) -> Result<Findings> {
         "--dump=.",
         "--noise-threshold=0",
     ];
-    for edit in EDITS {
+    for &edit in site.round.edits {
         let dump = site.folder.join("job.csv");
         std::fs::write(&dump, "")?;
         let output = run(&mut site.command(Some(edit), &args)?, &GOOD_CODES)?;

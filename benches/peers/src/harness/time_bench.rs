@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::site::{Output, Site, command, interval, named, number, run};
-use crate::trial::{Change, Cost, EDITS, Edit, Findings};
+use crate::trial::{Change, Cost, Edit, Findings};
 use crate::{our_command, root, target};
 
 const JSON: &str = "--output=json";
@@ -15,20 +15,25 @@ const PROGRAM: &str = include_str!("../../programs/time_bench/main.rs");
 
 pub fn findings(site: &Site) -> Result<Findings> {
     let (mut findings, job) = (Findings::default(), site.round.job);
-    for edit in [None, Some(Edit::None)] {
-        let output = site.bench(edit, &[JSON, job])?;
+    // As with the other harnesses, a cost comes from each run of the job as it is.
+    let has_same = site.round.edits.contains(&Edit::None);
+    for edit in [None, Some(Edit::None)].into_iter().filter(|_| has_same) {
+        let output = site.bench(edit, &[JSON, "--exact", job])?;
         let json = output.json()?;
         let row = named(&json["results"], job)?;
         findings.costs.push(Cost {
             figure: number(row, "/cycles_per_op/median")?,
             interval: interval(&row["cycles_per_op"], ["/low", "/high"])?,
+            untrained_ns: number(row, "/untrained_ns_per_op/median").ok(),
             ..output.cost(number(row, "/ns_per_op/median")?, None)
         });
     }
-    for edit in EDITS {
+    for &edit in site.round.edits {
         let mut versus = command(&our_command(), site.folder);
         versus.arg("versus").arg(site.program(None)?);
-        versus.arg(site.program(Some(edit))?).args([JSON, job]);
+        versus
+            .arg(site.program(Some(edit))?)
+            .args([JSON, "--exact", job]);
         findings
             .changes
             .push((edit, change(&run(&mut versus, &[0])?, job)?));
@@ -42,13 +47,15 @@ pub fn findings_with_base(site: &Site) -> Result<Findings> {
     let (mut findings, job, folder) = (Findings::default(), site.round.job, repository()?);
     let versus = |more: &[&str]| {
         let mut versus = Command::new(our_command());
-        versus.args(["versus", "--base=HEAD", JSON, job]).args(more);
+        versus
+            .args(["versus", "--base=HEAD", JSON, "--exact", job])
+            .args(more);
         run(
             versus.current_dir(&folder).env_remove("CARGO_TARGET_DIR"),
             &[0],
         )
     };
-    for edit in EDITS {
+    for &edit in site.round.edits {
         let padded = format!("work::pad!(\"{}\");", site.round.padding);
         let source = match edit {
             Edit::Layout => PROGRAM.replace("work::pad!();", &padded),
@@ -56,7 +63,7 @@ pub fn findings_with_base(site: &Site) -> Result<Findings> {
         };
         fs::write(folder.join("main.rs"), source)?;
         fs::write(folder.join("percent"), edit.percent().to_string())?;
-        versus(&["--processes=1"])?;
+        versus(&["--processes=1", "--time=1ms"])?;
         findings.changes.push((edit, change(&versus(&[])?, job)?));
     }
     Ok(findings)

@@ -3,11 +3,16 @@
 use anyhow::Result;
 
 use super::site::{Site, interval, named, number};
-use crate::trial::{Change, EDITS, Edit, Findings};
+use crate::trial::{Change, Edit, Findings};
 
 pub fn findings(site: &Site) -> Result<Findings> {
     let mut findings = Findings::default();
-    for edit in EDITS.into_iter().filter(|&edit| edit != Edit::Layout) {
+    for &edit in site
+        .round
+        .edits
+        .iter()
+        .filter(|&&edit| edit != Edit::Layout)
+    {
         let output = site.bench(Some(edit), &["--format=json"])?;
         let group = &output.json()?["comparisons"][0];
         // Every run has the job as it is, and two count as for the other harnesses.

@@ -1,20 +1,40 @@
 //! The work that every harness is given: jobs from time_bench's corpus of ordinary code.
 
 #[path = "../../../benches/corpus/jobs.rs"]
-mod corpus;
+mod jobs;
+#[path = "../../../benches/corpus/learned.rs"]
+mod learned;
+#[path = "../../../benches/corpus/long_run.rs"]
+mod long_run;
 pub mod skew;
 
-pub use corpus::Job;
+pub use jobs::Job;
 
 /// A branchy job, one whose cost differs from process to process, and one on text.
 pub const JOBS: [&str; 3] = ["sort", "hash_map", "parse"];
+/// At 120%, these cost about a fifth more, and only in a long run.
+pub const LONG_RUN_JOBS: [&str; 4] = [
+    "long_run.flush",
+    "long_run.rehash",
+    "long_run.limiter",
+    "long_run.checkpoint",
+];
+/// These branch on one repeated input. Each has a twin `fresh.NAME`, whose inputs are new.
+pub const LEARNED_JOBS: [&str; 4] = [
+    "learned.filter",
+    "learned.parse",
+    "learned.set",
+    "learned.escape",
+];
 /// The file name of a program that is to time [`skew::operation`] on two threads.
 pub const SKEW: &str = "skew";
 
 /// The job called `name`, doing `percent` of its usual work.
 pub fn job(name: &str, percent: usize) -> Job {
-    let is_it = |own: &&str| own.strip_prefix("compute/") == Some(name);
-    let found = corpus::ALL.iter().find(|(own, _)| is_it(own));
+    // The name is also a file's, so it has a dot where the corpus has a slash.
+    let is_it = |own: &str| own.trim_start_matches("compute/").replace('/', ".") == name;
+    let mut all = jobs::ALL.iter().chain(&long_run::ALL).chain(&learned::ALL);
+    let found = all.find(|(own, _)| is_it(own));
     found.expect("the corpus has every job").1(percent)
 }
 
