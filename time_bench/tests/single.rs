@@ -48,6 +48,7 @@ fn a_default_run_has_every_clock_that_the_machine_has() {
 fn fixed_counts_pass_32_bits() {
     let loops = (1 << 32) + 5;
     let report = Bench::new("many")
+        .waits()
         .loops(loops)
         .samples(2)
         .warm_up(0)

@@ -86,11 +86,11 @@ fn the_flags_for_gates_tails_and_hangs_are_still_accepted() {
 fn the_flags_for_history_and_for_other_gates_are_still_accepted() {
     let folder = Folder::new();
     let gates = "--fail-above 2% --fail-p99-above 20% --fail-memory-above 10% --save run.json";
-    // With no cargo project here, these get as far as looking for one.
+    // With no repository here, these get as far as looking for one.
     for command in ["history v1..v2", "versus --base main --same-benches"] {
         let ran = folder.run(&format!(
             "{command} parse --shard 1/2 --explain {gates} --output html"
         ));
-        ran.refused("needs a cargo project");
+        ran.refused("needs a git repository");
     }
 }
