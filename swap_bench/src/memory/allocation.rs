@@ -61,19 +61,13 @@ impl HostMemory {
     }
 
     pub(super) fn heap(len: usize, page: usize) -> Result<Self> {
-        // Asked for page alignment, `alloc_zeroed` would write every page and not be lazy.
-        let layout = Layout::array::<u8>(len + page).context("the heap")?;
-        // `System`, since a failure of the global allocator would end the process, and the chain.
-        // SAFETY: the layout is not empty.
-        let start = NonNull::new(unsafe { System.alloc_zeroed(layout) })
-            .ok_or_else(|| Error::environment("out of memory"))?;
-        let _owner = Owner::Heap(HeapBlock { start, layout });
+        let block = HeapBlock::new(len, page)?;
         Ok(Self {
-            start: aligned(start, page),
+            start: block.pages,
             len,
             page,
             method: Method::Heap,
-            _owner,
+            _owner: Owner::Heap(block),
         })
     }
 
@@ -272,13 +266,44 @@ impl Drop for Mapping {
     }
 }
 
+/// malloc keeps freed pages and hands them out again, which would make a first touch a second one,
+/// and a release no release. So a block's pages go back to the OS as it is taken and as it is freed.
 struct HeapBlock {
     start: NonNull<u8>,
     layout: Layout,
+    /// The whole pages inside it, and their bytes.
+    pages: NonNull<u8>,
+    len: usize,
+}
+
+impl HeapBlock {
+    fn new(len: usize, page: usize) -> Result<Self> {
+        let layout = Layout::array::<u8>(len + page).context("the heap")?;
+        // `System`, since a failure of the global allocator would end the process, and the chain.
+        // SAFETY: the layout is not empty.
+        let start = NonNull::new(unsafe { System.alloc(layout) })
+            .ok_or_else(|| Error::environment("out of memory"))?;
+        let mut block = Self {
+            start,
+            layout,
+            pages: aligned(start, page),
+            len,
+        };
+        // This also zeroes them. calloc would do that by touching those that it reuses.
+        block.discard().context("cannot get fresh pages")?;
+        Ok(block)
+    }
+
+    fn discard(&mut self) -> rustix::io::Result<()> {
+        // SAFETY: these are whole pages of our own block, so this is a write of zeros.
+        unsafe { mm::madvise(self.pages.as_ptr().cast(), self.len, Advice::LinuxDontNeed) }
+    }
 }
 
 impl Drop for HeapBlock {
     fn drop(&mut self) {
+        // Only locked pages refuse, and malloc may keep those.
+        let _ = self.discard();
         // SAFETY: the block was allocated with this layout, and nothing borrows it.
         unsafe { System.dealloc(self.start.as_ptr(), self.layout) };
     }

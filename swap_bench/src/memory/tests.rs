@@ -47,12 +47,24 @@ fn each_method_gives_at_least_what_was_asked() {
             );
             if populate {
                 assert_eq!(memory.resident_bytes().unwrap(), memory.len());
-            } else if method != Method::Heap {
-                // The heap may hand out pages that it has used before.
+            } else {
                 assert_eq!(memory.resident_bytes().unwrap(), 0);
             }
             memory.fill(0xa5);
             assert_eq!(memory[ODD_LEN - 1], 0xa5);
+        }
+    }
+}
+
+#[test]
+fn the_heap_hands_out_no_page_that_it_has_used_before() {
+    for len in [1, 64 << 10, ODD_LEN, 16 * MIB] {
+        for _ in 0..3 {
+            drop(std::hint::black_box(vec![1_u8; len]));
+            let mut memory = request(len).by(Method::Heap).unwrap();
+            assert_eq!(memory.resident_bytes().unwrap(), 0, "{len}");
+            assert_eq!((memory[0], memory[len - 1]), (0, 0));
+            memory.fill(0xa5);
         }
     }
 }
