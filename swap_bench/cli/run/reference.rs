@@ -50,7 +50,7 @@ impl Reference {
 
         rec.phase("memset");
         let lap = stopwatch.time(Start::Held, |queue| queue.memset(all, 0))?;
-        self.record(rec, lap, all.len());
+        record(rec, lap, all.len());
 
         // One half onto the other, which needs no more memory than the swap does.
         let half = all.len() / 512 * 256;
@@ -58,12 +58,12 @@ impl Reference {
             rec.phase("device_copy");
             let (from, to) = (all.slice(0..half), all.slice(half..2 * half));
             let lap = stopwatch.time(Start::Held, |queue| queue.copy(to, from))?;
-            self.record(rec, lap, 2 * half);
+            record(rec, lap, 2 * half);
         }
 
         rec.phase("count_zero");
         let (zeros, lap) = self.kernels.count_zero(all)?;
-        self.record(rec, lap, all.len());
+        record(rec, lap, all.len());
         rec.stop(1);
 
         if zeros != all.len() as u64 {
@@ -75,10 +75,9 @@ impl Reference {
         }
         Ok(())
     }
+}
 
-    fn record(&self, rec: &mut Recorder, lap: Lap, bytes: usize) {
-        rec.set_bytes(bytes as u64);
-        let ratings = self.kernels.stopwatch().ratings();
-        record_lap(rec, lap, ratings, Some(bytes as f64));
-    }
+fn record(rec: &mut Recorder, lap: Lap, bytes: usize) {
+    rec.set_bytes(bytes as u64);
+    record_lap(rec, lap, Some(bytes as f64));
 }

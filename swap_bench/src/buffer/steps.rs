@@ -7,7 +7,7 @@ use time_bench::Recorder;
 
 use super::Buffer;
 use super::finding::{self, Finding};
-use super::subject::DeviceTime;
+use crate::cuda::Lap;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pattern::Pattern;
 use crate::size::MIB;
@@ -44,16 +44,13 @@ impl Buffer {
 
     pub fn in_step(&mut self, rec: &mut Recorder) -> Result<Duration> {
         let mut subject = self.subject.enter_mut()?;
-        let ((costs, retries), elapsed) = match self.is_out {
-            true => timed(rec, self.len, || swap_in_patiently(subject.buffer()))?,
+        let (costs, elapsed) = match self.is_out {
+            true => timed_patiently(rec, self.len, || subject.buffer().swap_in())?,
             // A planted fault has skipped it, and the other workers must still be met.
-            false => timed(rec, self.len, || Ok((Costs::default(), 0)))?,
+            false => timed(rec, self.len, || Ok(Costs::default()))?,
         };
         self.is_out = false;
         costs.record(rec);
-        if retries > 0 {
-            rec.metric(SWAP_IN_RETRIED, retries as f64);
-        }
         Ok(elapsed)
     }
 
@@ -81,17 +78,45 @@ fn timed<T>(
 ) -> Result<(T, Duration)> {
     rec.set_bytes(len as u64);
     rec.meet();
+    let (outcome, elapsed) = with_timer_on(rec, work);
+    Ok((outcome?, elapsed))
+}
+
+/// The same for a swap-in. Another process may take the memory while we are out, and soon give it
+/// back, so it is tried again. The waits are of our own choosing, and are not timed.
+fn timed_patiently<T>(
+    rec: &mut Recorder,
+    len: usize,
+    mut attempt: impl FnMut() -> Result<T>,
+) -> Result<(T, Duration)> {
+    let (mut outcome, mut elapsed) = timed(rec, len, || Ok(attempt()))?;
+    let mut retries = 0;
+    for wait in RETRY_WAITS_MS {
+        if !matches!(&outcome, Err(error) if error.kind() == ErrorKind::OutOfMemory) {
+            break;
+        }
+        sleep(Duration::from_millis(wait))?;
+        let (again, more) = with_timer_on(rec, &mut attempt);
+        (outcome, elapsed, retries) = (again, elapsed + more, retries + 1);
+    }
+    if retries > 0 {
+        rec.metric(SWAP_IN_RETRIED, f64::from(retries));
+    }
+    Ok((outcome?, elapsed))
+}
+
+fn with_timer_on<T>(rec: &mut Recorder, work: impl FnOnce() -> T) -> (T, Duration) {
     rec.resume();
     let start = Instant::now();
     let outcome = work();
     let elapsed = start.elapsed();
     rec.pause();
-    Ok((outcome?, elapsed))
+    (outcome, elapsed)
 }
 
-fn record_device_time(rec: &mut Recorder, time: DeviceTime, len: usize) -> Option<Duration> {
-    let (lap, ratings) = time?;
-    record_lap(rec, lap, ratings, Some(len as f64));
+fn record_device_time(rec: &mut Recorder, lap: Option<Lap>, len: usize) -> Option<Duration> {
+    let lap = lap?;
+    record_lap(rec, lap, Some(len as f64));
     Some(lap.elapsed)
 }
 
@@ -99,19 +124,6 @@ fn record_device_time(rec: &mut Recorder, time: DeviceTime, len: usize) -> Optio
 fn free_bytes(rec: &mut Recorder, buffer: &dyn Swappable) -> Result<usize> {
     rec.meet();
     buffer.free_bytes()
-}
-
-/// Another process may take the memory while we are out, and soon give it back. Also returns how
-/// often it had to try again.
-fn swap_in_patiently(buffer: &mut dyn Swappable) -> Result<(Costs, usize)> {
-    for (retries, wait) in RETRY_WAITS_MS.into_iter().enumerate() {
-        match buffer.swap_in() {
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
-            outcome => return Ok((outcome?, retries)),
-        }
-        sleep(Duration::from_millis(wait))?;
-    }
-    Ok((buffer.swap_in()?, RETRY_WAITS_MS.len()))
 }
 
 /// Sleeps, but not through Ctrl-C.
@@ -124,4 +136,38 @@ pub fn sleep(duration: Duration) -> Result<()> {
         }
     }
     Err(Error::interrupted())
+}
+
+#[cfg(test)]
+mod tests {
+    use time_bench::Bench;
+
+    use super::*;
+
+    #[test]
+    fn the_waits_for_a_full_card_pass_outside_the_swap_in() {
+        let (mut wall, mut returned) = (Duration::ZERO, Duration::ZERO);
+        let bench = Bench::new("in").loops(1).samples(1).warm_up(0).waits();
+        let report = bench.run(|rec| {
+            let (start, mut attempts) = (Instant::now(), 0);
+            rec.start();
+            rec.pause();
+            ((), returned) = timed_patiently(rec, 1, || {
+                attempts += 1;
+                match attempts {
+                    ..3 => Err(Error::out_of_memory("full")),
+                    _ => Ok(()),
+                }
+            })?;
+            rec.stop(1);
+            wall = start.elapsed();
+            Ok(())
+        });
+        let report = report.unwrap();
+        let sample = &report.results()[0].records()[0];
+        assert_eq!(sample.metric(SWAP_IN_RETRIED), Some(2.0));
+        for timed in [returned, Duration::from_nanos(sample.ns() as u64)] {
+            assert!(wall >= timed + Duration::from_millis(100), "{timed:?}");
+        }
+    }
 }

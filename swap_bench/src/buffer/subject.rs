@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use crate::cuda::{Gpu, Lap, PatternKernels, Ratings};
+use crate::cuda::{Gpu, Lap, PatternKernels};
 use crate::error::Result;
 use crate::pattern::{Damage, Pattern};
 use crate::swap::{self, DeviceBuffer, HostBuffer, Options, Swappable};
 
 /// The time that work took by the device's own clock, where it has one.
-pub type DeviceTime = Option<(Lap, Ratings)>;
+pub type DeviceTime = Option<Lap>;
 
 pub trait Subject {
     fn buffer(&mut self) -> &mut dyn Swappable;
@@ -92,10 +92,6 @@ impl OnGpu {
             kernels,
         })
     }
-
-    fn rated(&self, lap: Lap) -> DeviceTime {
-        Some((lap, self.kernels.stopwatch().ratings()))
-    }
 }
 
 impl Subject for OnGpu {
@@ -109,12 +105,12 @@ impl Subject for OnGpu {
 
     fn fill(&mut self, pattern: Pattern) -> Result<DeviceTime> {
         let lap = self.kernels.fill(self.buffer.as_slice()?, pattern)?;
-        Ok(self.rated(lap))
+        Ok(Some(lap))
     }
 
     fn verify(&self, pattern: Pattern) -> Result<(Option<Damage>, DeviceTime)> {
         let (damage, lap) = self.kernels.verify(self.buffer.as_slice()?, pattern)?;
-        Ok((damage, self.rated(lap)))
+        Ok((damage, Some(lap)))
     }
 
     fn read(&self, range: Range<usize>, to: &mut [u8]) -> Result<()> {

@@ -28,6 +28,6 @@ pub use host_memory::{Pinned, Registration};
 pub use managed_memory::{ManagedMemory, Place};
 pub use module::{Argument, Function, Module};
 pub use patterns::PatternKernels;
-pub use stopwatch::{Lap, Ratings, Start, Stopwatch};
+pub use stopwatch::{Lap, Start, Stopwatch};
 pub use stream::{Pending, Queue, Stream};
 pub use virtual_memory::{Chunk, VirtualMemory};

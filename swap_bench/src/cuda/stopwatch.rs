@@ -46,12 +46,9 @@ pub struct Lap {
     pub includes_launch: bool,
     /// How fast the multiprocessors ran just after the work.
     pub sm_mhz: Option<f64>,
-}
-
-/// What the driver says that a card can do. Each is `None` where it does not say.
-#[derive(Clone, Copy, Default)]
-pub struct Ratings {
-    pub sm_mhz: Option<f64>,
+    /// The fastest that they had run after any earlier lap of this stopwatch.
+    pub fastest_mhz: f64,
+    /// What the card's memory can do, where the driver says.
     pub peak_gb_per_s: Option<f64>,
 }
 
@@ -62,7 +59,8 @@ pub struct Stopwatch {
     empty: Function,
     signals: Shared<Signals>,
     stream: Stream,
-    ratings: Ratings,
+    fastest_mhz: AtomicU64,
+    peak_gb_per_s: Option<f64>,
 }
 
 impl Stopwatch {
@@ -75,7 +73,8 @@ impl Stopwatch {
             read_clock: module.function(c"read_clock")?,
             empty: module.function(c"empty")?,
             signals: Shared::new(gpu)?,
-            ratings: read_ratings(gpu)?,
+            fastest_mhz: AtomicU64::new(0),
+            peak_gb_per_s: read_peak(gpu)?,
             stream,
         })
     }
@@ -85,8 +84,8 @@ impl Stopwatch {
         &self.stream
     }
 
-    pub fn ratings(&self) -> Ratings {
-        self.ratings
+    pub fn peak_gb_per_s(&self) -> Option<f64> {
+        self.peak_gb_per_s
     }
 
     pub fn l2_cache_bytes(&self) -> Result<usize> {
@@ -132,10 +131,16 @@ impl Stopwatch {
         })?;
         let cycles = signals.cycles.load(SeqCst) as f64;
         let nanoseconds = signals.nanoseconds.load(SeqCst) as f64;
+        let sm_mhz = (nanoseconds > 0.0).then(|| 1e3 * cycles / nanoseconds);
+        let fastest_before = self
+            .fastest_mhz
+            .fetch_max(sm_mhz.unwrap_or(0.0) as u64, SeqCst);
         Ok(Lap {
             elapsed: span.wait()?,
             includes_launch: start == Start::AtOnce || signals.expired.load(SeqCst) != 0,
-            sm_mhz: (nanoseconds > 0.0).then(|| 1e3 * cycles / nanoseconds),
+            sm_mhz,
+            fastest_mhz: fastest_before as f64,
+            peak_gb_per_s: self.peak_gb_per_s,
         })
     }
 
@@ -157,16 +162,12 @@ impl Drop for Release<'_> {
     }
 }
 
-fn read_ratings(gpu: &Gpu) -> Result<Ratings> {
-    let sm_mhz = gpu.attribute(Attribute::ClockKhz)? as f64 / 1e3;
+fn read_peak(gpu: &Gpu) -> Result<Option<f64>> {
     let memory_ghz = gpu.attribute(Attribute::MemoryClockKhz)? as f64 / 1e6;
     let bus_bytes = gpu.attribute(Attribute::MemoryBusBits)? as f64 / 8.0;
     // The driver states the clock of every kind of memory as that of two transfers a cycle.
     let peak = 2.0 * memory_ghz * bus_bytes;
     // On a Jetson, that clock is not the memory's.
     let is_known = peak > 0.0 && !gpu.features().is_integrated;
-    Ok(Ratings {
-        sm_mhz: (sm_mhz > 0.0).then_some(sm_mhz),
-        peak_gb_per_s: is_known.then_some(peak),
-    })
+    Ok(is_known.then_some(peak))
 }

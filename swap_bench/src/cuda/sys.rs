@@ -40,7 +40,6 @@ pub const MEM_ACCESS_FLAGS_PROT_READWRITE: u32 =
 #[repr(u32)]
 #[derive(Clone, Copy)]
 pub enum Attribute {
-    ClockKhz = CU_DEVICE_ATTRIBUTE_CLOCK_RATE as u32,
     Integrated = CU_DEVICE_ATTRIBUTE_INTEGRATED as u32,
     MemoryClockKhz = CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE as u32,
     MemoryBusBits = CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH as u32,

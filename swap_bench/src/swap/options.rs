@@ -150,7 +150,7 @@ impl Options {
     }
 
     /// Names the device in a report of a buffer's loop functions, and adds the reasons to doubt its
-    /// figures: a folder that is not a disk, a GPU that was throttled, and the like.
+    /// figures: a folder that is not a disk, a GPU whose clock moved, and the like.
     pub fn annotate(&self, report: &mut Report) {
         report.set_context("device", self.gpu().map_or("host", Gpu::description));
         if let Some((kind, message)) = self.caveat() {
@@ -164,8 +164,8 @@ impl Options {
             let when = timing::flagged_samples(row, SWAP_IN_RETRIED)
                 .or(first.map(|_| "the first round".into()))?;
             Some(format!(
-                "the device ran out of memory in {when}, and the time includes trying again; \
-                 leave more of it free"
+                "the device ran out of memory in {when}, and the time includes the attempts that \
+                 failed; leave more of it free"
             ))
         });
     }

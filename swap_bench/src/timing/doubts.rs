@@ -1,30 +1,31 @@
-//! Turns the flags on a report's samples into warnings.
+//! Turns the metrics of a report's samples into warnings.
 
 use time_bench::{Report, Row};
 
-use super::lap::{FULL_SPEED, LAUNCH_INCLUDED, SM_MHZ, THROTTLED};
+use super::lap::{LAUNCH_INCLUDED, SM_MHZ, STEADY, THROTTLED};
 
-/// Warns about each row that has throttled samples, or samples with the cost of launching in them.
+/// Warns about each row whose samples ran at different clocks, or include the cost of launching.
 pub fn add_doubts(report: &mut Report) {
     warn_about(report, THROTTLED, |row| {
-        let samples = flagged_samples(row, THROTTLED)?;
         let clocks = row
             .records()
             .iter()
             .filter_map(|record| record.metric(SM_MHZ));
-        Some(format!(
-            "the GPU ran below {:.0}% of its rated clock in {samples}, down to {:.0} MHz; let it \
-             cool, raise its power limit, or lock its clock",
-            100.0 * FULL_SPEED,
-            clocks.fold(f64::INFINITY, f64::min)
-        ))
+        let slowest = clocks.clone().reduce(f64::min)?;
+        let fastest = clocks.reduce(f64::max)?;
+        (slowest < STEADY * fastest).then(|| {
+            format!(
+                "the GPU's clock moved between {slowest:.0} and {fastest:.0} MHz from sample to \
+                 sample; lock it at a speed that it can hold, with `nvidia-smi --lock-gpu-clocks`"
+            )
+        })
     });
     warn_about(report, LAUNCH_INCLUDED, |row| {
         let samples = flagged_samples(row, LAUNCH_INCLUDED)?;
         Some(format!(
             "the time includes the host's cost of launching in {samples}, since the work could not \
-             all be queued first; do not wait for the GPU while launching, use a smaller batch, \
-             and run without a profiler or CUDA_LAUNCH_BLOCKING"
+             all be queued first; run without a profiler or CUDA_LAUNCH_BLOCKING, and with a \
+             kernel of your own, do not wait for the GPU while launching, or use a smaller batch"
         ))
     });
 }

@@ -89,7 +89,7 @@ impl<'a> Sampler<'a> {
         rec.stop(ops);
 
         let bytes = self.kernel.bytes.map(|bytes| bytes as f64 * ops as f64);
-        record_lap(rec, total, self.rig.stopwatch.ratings(), bytes);
+        record_lap(rec, total, bytes);
         rec.metric(FLOOR_US, floor_us);
         if let Some(bytes) = self.kernel.bytes {
             rec.set_bytes(bytes);
@@ -157,5 +157,6 @@ fn joined(first: Lap, second: Lap) -> Lap {
         elapsed: first.elapsed + second.elapsed,
         includes_launch: first.includes_launch || second.includes_launch,
         sm_mhz: first.sm_mhz.zip(second.sm_mhz).map(|(a, b)| a.min(b)),
+        ..second
     }
 }

@@ -87,7 +87,7 @@ impl KernelTimer {
 
 fn annotated(mut report: Report, rig: &Rig) -> Report {
     report.set_context("device", rig.gpu().description());
-    if let Some(peak) = rig.stopwatch.ratings().peak_gb_per_s {
+    if let Some(peak) = rig.stopwatch.peak_gb_per_s() {
         report.set_context("peak bandwidth", format!("{peak:.0} GB/s"));
     }
     add_doubts(&mut report);

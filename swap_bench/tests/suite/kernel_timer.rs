@@ -141,16 +141,36 @@ fn one_hold_that_expires_is_taken_again() {
 }
 
 #[test]
-fn a_slow_clock_is_flagged() {
+fn a_low_and_steady_clock_is_no_cause_for_doubt() {
     stand_in::run_with(&[("STAND_IN_MHZ", "600")], || {
         let rig = Rig::new();
         let report = rig.run(rig.kernel(TEN_MICROSECONDS));
-        assert_eq!(warnings(&report), ["gpu_throttled"]);
-        let text = report.to_json();
-        assert!(
-            text.contains("in 7 of 7 samples, down to 600 MHz"),
-            "{text}"
-        );
+        assert_eq!(warnings(&report), [""; 0]);
+        assert_near(metric(&report, "sm_mhz"), 600.0);
+        assert!(report.results()[0].metric("gpu_throttled").is_none());
+    });
+}
+
+#[test]
+fn a_clock_that_falls_or_rises_between_samples_is_flagged() {
+    stand_in::run_with(&[], || {
+        for (before, after, marked_samples) in [("1000", "750", 4), ("750", "1000", 0)] {
+            let (rig, mut calls) = (Rig::new(), 0);
+            let report = rig.run(Kernel::new(|| {
+                // One call loads the kernel, and then each sample has two.
+                calls += 1;
+                let mhz = if calls <= 1 + 2 * 3 { before } else { after };
+                // SAFETY: the process runs this test alone, and the stand-in reads on this thread.
+                unsafe { std::env::set_var("STAND_IN_MHZ", mhz) };
+                rig.launch(TEN_MICROSECONDS)
+            }));
+            assert_eq!(warnings(&report), ["gpu_throttled"]);
+            let text = report.to_json();
+            assert!(text.contains("between 750 and 1000 MHz"), "{text}");
+            let samples = report.results()[0].records().iter();
+            let marked = samples.filter(|sample| sample.metric("gpu_throttled").is_some());
+            assert_eq!(marked.count(), marked_samples);
+        }
     });
 }
 
