@@ -75,8 +75,7 @@ fn measure_method(args: &Args, lazy: Request, method: Method, report: &mut Repor
     progress(&name);
     let tried = memory::require(lazy.len, &[method]).and_then(|()| lazy.checked(method).map(drop));
     if let Err(why) = tried {
-        let message = format!("not measured: {why}");
-        report.warn(Some(&name), "method_unavailable", message);
+        report.set_context(format!("not measured, {name}"), why.to_string());
         return Ok(());
     }
     let request = Request {

@@ -105,10 +105,12 @@ impl Args {
         distinct(stores)
     }
 
-    /// For each store that `--store all` has to leave out, the reason.
-    pub fn stores_left_out(&self, gpus: &[Gpu]) -> Vec<String> {
+    /// Each store that `--store all` has to leave out, with the reason.
+    pub fn stores_left_out(&self, gpus: &[Gpu]) -> Vec<(Store, String)> {
         let wanted = every_store().filter(|_| self.store.contains(&StoreChoice::All));
-        wanted.filter_map(|store| obstacle(store, gpus)).collect()
+        wanted
+            .filter_map(|store| Some((store, obstacle(store, gpus)?)))
+            .collect()
     }
 }
 

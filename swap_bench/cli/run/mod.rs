@@ -77,8 +77,8 @@ fn measure(args: &Args, gpus: &[Gpu], report: &mut Report) -> Result<()> {
     let seating = Seating::new(gpus, args.cpus.as_ref())?;
     let cases = plan(args, &seating)?;
     seating.annotate(report);
-    for why in args.stores_left_out(gpus) {
-        report.warn(None, "store_unavailable", format!("not measured: {why}"));
+    for (store, why) in args.stores_left_out(gpus) {
+        report.set_context(format!("not measured, {store}"), why);
     }
     for same_size in cases.chunk_by(|a, b| a.len == b.len) {
         // The references are of no use alone, so they are held back until a swap has finished.

@@ -267,11 +267,10 @@ fn alloc_measures_each_method_or_says_why_not() {
             row(&report, &format!("alloc/{method}/1234557B"), phase);
         }
     }
-    let mut warnings = report["warnings"].as_array().unwrap().iter();
-    let device = warnings
-        .find(|warning| warning["name"] == "alloc/device/1234557B")
-        .unwrap();
-    assert_eq!(device["kind"], "method_unavailable");
+    assert_eq!(
+        report["context"]["not measured, alloc/device/1234557B"],
+        "no GPU is in use for it"
+    );
 }
 
 #[test]

@@ -79,7 +79,10 @@ fn a_store_that_the_device_lacks_is_left_out_of_all_and_refused_by_name() {
         stores(&report),
         ["pinned", "registered", "pageable", "file", "naive"]
     );
-    assert!(has_warning(&report, "store_unavailable"));
+    let why = report["context"]["not measured, prefetch"]
+        .as_str()
+        .unwrap();
+    assert!(why.contains("demand paging"), "{why}");
     run(&mut on(JETSON, "run --size 1000 --store pinned,prefetch")).failed(2, "demand paging");
 
     let unmapped = [("STAND_IN_NO_VIRTUAL_MEMORY", "1")];
