@@ -4,6 +4,7 @@
 mod allocator;
 mod console;
 mod files;
+mod log;
 mod replace;
 mod size;
 

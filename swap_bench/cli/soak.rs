@@ -1,18 +1,16 @@
 //! Soak mode: repeats a checked workload for hours, and logs each round, to catch silent corruption.
 
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions};
-use std::io::Write;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::Serialize;
-use swap_bench::internal::{Context, MISMATCHES_KEPT, sleep};
+use swap_bench::internal::{MISMATCHES_KEPT, sleep};
 use swap_bench::{Error, Result};
 use time_bench::{Bench, Format, Report};
 
 use crate::console;
+use crate::log::Log;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Soak mode")]
@@ -106,7 +104,7 @@ impl Soak {
         let Totals {
             bad_rounds, rounds, ..
         } = totals;
-        let log = self.log.path.display();
+        let log = self.log.path().display();
         Err(Error::wrong_data(format!(
             "wrong data in {bad_rounds} of {rounds} rounds; see {log}"
         )))
@@ -131,14 +129,14 @@ impl Soak {
             first_mismatches.truncate(MISMATCHES_KEPT);
             let times_ns = phase_times(&report);
             totals.add(errors, &times_ns);
-            self.log.append(&Line {
+            self.log.append(&json_line(&Line {
                 name,
                 round: number,
                 time,
                 times_ns,
                 errors,
                 first_mismatches,
-            })?;
+            }))?;
             if errors > 0 {
                 console::note(&format!(
                     "round {number}: wrong data (error count {errors}); reloading"
@@ -178,48 +176,6 @@ struct Line<'a, M> {
 
 fn json_line(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("the keys are strings") + "\n"
-}
-
-struct Log {
-    file: File,
-    path: PathBuf,
-    on_disk: bool,
-}
-
-impl Log {
-    fn open(path: &Path) -> Result<Self> {
-        let open = || {
-            let mut file = OpenOptions::new().append(true).create(true).open(path)?;
-            let (metadata, mut last) = (file.metadata()?, *b"\n");
-            if metadata.is_file() && metadata.len() > 0 {
-                File::open(path)?.read_exact_at(&mut last, metadata.len() - 1)?;
-            }
-            // A line that a crash cut short must not swallow our first.
-            if last != *b"\n" {
-                file.write_all(b"\n")?;
-            }
-            std::io::Result::Ok(Self {
-                file,
-                path: path.into(),
-                on_disk: metadata.is_file(),
-            })
-        };
-        open().context(format!("cannot open the log {}", path.display()))
-    }
-
-    /// One write, then a flush to the disk: the machines that get soaked are the ones that crash.
-    fn append(&mut self, line: &impl Serialize) -> Result<()> {
-        self.file
-            .write_all(json_line(line).as_bytes())
-            .and_then(|()| {
-                if self.on_disk {
-                    self.file.sync_data()
-                } else {
-                    Ok(())
-                }
-            })
-            .context(format!("cannot write the log {}", self.path.display()))
-    }
 }
 
 /// Of a fixed size, however long the soak.

@@ -14,7 +14,12 @@ fn limited(resource: Resource, limit: u64, words: &str) -> Ran {
 }
 
 fn limited_in(dir: &tempfile::TempDir, resource: Resource, limit: u64, words: &str) -> Ran {
-    let mut command = swap_bench(&format!("{words} --device host --samples 1"));
+    let rounds = if words.contains("--soak") {
+        ""
+    } else {
+        "--samples 1"
+    };
+    let mut command = swap_bench(&format!("{words} --device host {rounds}"));
     let limit = Rlimit {
         current: Some(limit),
         maximum: Some(limit),
@@ -45,6 +50,26 @@ fn a_write_that_fails_leaves_the_old_file_and_no_other() {
         assert_eq!(fs::read(dir.path().join("out")).unwrap(), b"old", "{flag}");
         assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1, "{flag}");
     }
+}
+
+#[test]
+fn a_soak_that_fills_its_log_leaves_whole_lines_and_counts_every_round() {
+    if !runner().is_empty() {
+        return skip("so small a limit would bind the emulator");
+    }
+    let dir = scratch();
+    let log = dir.path().join("log");
+    fs::write(&log, "{\"round\":7}\n").unwrap();
+    let words = "sssp grid:9x9 --threads 1 --soak 1h --log log --output json";
+    let ran = limited_in(&dir, Resource::Fsize, 1000, words);
+    ran.exited(2, "cannot write the log");
+
+    assert!(fs::read_to_string(&log).unwrap().ends_with("}\n"));
+    let lines = log_lines(&log);
+    assert!(lines.len() > 1 && lines[0]["round"] == 7);
+    let totals: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    // The earlier line stands in for the round that could not be logged.
+    assert_eq!(totals["rounds"], lines.len());
 }
 
 #[test]
