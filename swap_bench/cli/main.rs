@@ -5,7 +5,6 @@ mod allocator;
 mod console;
 mod files;
 mod log;
-mod replace;
 mod size;
 
 mod choices;

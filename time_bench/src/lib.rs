@@ -54,14 +54,15 @@ pub use run::{Bench, Compare, CompareConcurrent};
 pub use sys::allocator::CountingAllocator;
 pub use sys::signal::{catch_interrupts, interrupted};
 
-/// For the `time_bench` command and `time_bench_criterion`, which are released together with this
-/// library. Not for others: any release may change it.
+/// For the `time_bench` command, `time_bench_criterion` and `swap_bench`, which are released
+/// together with this library. Not for others: any release may change it.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::analysis::gate::{Gate, check_measured};
     pub use crate::analysis::grouping::grouped;
     pub use crate::analysis::mismatch::check_poolable;
     pub use crate::analysis::missing::note_missing_shards;
+    pub use crate::format::destination::replace_file;
     #[cfg(feature = "html")]
     pub use crate::format::html::html_page;
     pub use crate::format::json::{holds_a_saved_run, read_limited, read_stdin_limited};
@@ -74,6 +75,7 @@ pub mod internal {
         run_as_command, timeout,
     };
     pub use crate::model::{FunctionChange, FunctionUnit, Profile, Shard, Site, WorkerTrace};
+    pub use crate::sys::cgroup::{cgroup_huge_room, cgroup_room};
     pub use crate::sys::exit::at_end;
     pub use crate::sys::setting::read_setting;
 

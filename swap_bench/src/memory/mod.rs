@@ -1,12 +1,13 @@
 //! One allocator of page-aligned host memory, which tries a chain of methods in order.
 
 mod allocation;
-mod cgroup;
 mod registered;
 mod room;
 mod system;
 
 use std::fmt;
+
+use time_bench::internal::cgroup_huge_room;
 
 pub use allocation::{HostMemory, Pages, is_first_page_cached};
 pub use registered::Registered;
@@ -142,7 +143,7 @@ impl Request<'_> {
 /// A cgroup's limit on huge pages lets them be mapped, and sends SIGBUS when they are first touched.
 fn claim_huge_pages(memory: &mut HostMemory) -> Result<()> {
     let (len, page) = (memory.len(), system::reserved_huge_page_size()?);
-    if cgroup::huge_room(page as u64).is_some_and(|room| room < len as u64) {
+    if cgroup_huge_room(page as u64).is_some_and(|room| room < len as u64) {
         return Err(Error::environment(
             "this cgroup's hugetlb limit allows too few",
         ));

@@ -4,8 +4,9 @@
 use procfs::process::Process;
 use procfs::{Current, Meminfo};
 use rustix::process::{Resource, getrlimit};
+use time_bench::internal::{cgroup_huge_room, cgroup_room};
 
-use super::{Method, cgroup};
+use super::Method;
 use crate::cuda::Gpu;
 use crate::error::{Error, Result};
 use crate::size::{MIB, rounded};
@@ -30,7 +31,7 @@ pub fn require_both(chained: usize, chain: &[Method], other: usize) -> Result<()
     let available = info.map(|info| info.mem_available.unwrap_or(info.mem_free));
     let mut limits = [
         (available, in_ram, "available"),
-        (cgroup::room(), in_ram, "left under this cgroup's limit"),
+        (cgroup_room(), in_ram, "left under this cgroup's limit"),
         (
             address_room(),
             chained + other,
@@ -73,7 +74,7 @@ pub fn require_on(gpu: &Gpu, on_device: usize, on_host: usize) -> Result<()> {
 fn huge_room(info: &Meminfo) -> Option<u64> {
     let page = info.hugepagesize?;
     let unclaimed = unclaimed_huge_pages(info)? * page;
-    Some(cgroup::huge_room(page).map_or(unclaimed, |allowed| allowed.min(unclaimed)))
+    Some(cgroup_huge_room(page).map_or(unclaimed, |allowed| allowed.min(unclaimed)))
 }
 
 /// Pages that another mapping has been promised count as free until it touches them.

@@ -1,12 +1,11 @@
 //! What the kernel says about memory: page sizes, and what backs a range.
 
-use std::fs;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use procfs::process::Process;
 use procfs::{Current, Meminfo};
+use time_bench::internal::read_setting;
 
 use crate::error::{Error, Result};
 
@@ -20,11 +19,9 @@ pub fn reserved_huge_page_size() -> Result<usize> {
 
 pub fn transparent_huge_page_size() -> Result<usize> {
     static SIZE: LazyLock<Option<u64>> = LazyLock::new(|| {
-        let folder = Path::new("/sys/kernel/mm/transparent_hugepage");
-        let enabled = !fs::read_to_string(folder.join("enabled"))
-            .ok()?
-            .contains("[never]");
-        read_number(&folder.join("hpage_pmd_size")).filter(|_| enabled)
+        let read = |name| read_setting(&format!("/sys/kernel/mm/transparent_hugepage/{name}"));
+        let enabled = !read("enabled")?.contains("[never]");
+        read("hpage_pmd_size")?.parse().ok().filter(|_| enabled)
     });
     SIZE.map(|size| size as usize)
         .ok_or_else(|| Error::environment("they are turned off"))
@@ -41,8 +38,4 @@ pub fn huge_share(range: Range<u64>) -> Option<f64> {
         huge_bytes += ours * (field("AnonHugePages") + field("Private_Hugetlb")) as f64;
     }
     Some(huge_bytes / (range.end - range.start) as f64)
-}
-
-pub fn read_number(path: &Path) -> Option<u64> {
-    fs::read_to_string(path).ok()?.trim().parse().ok()
 }

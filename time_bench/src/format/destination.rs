@@ -1,17 +1,27 @@
 //! Writes a file so that nothing which was there is lost, however the program ends.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
+use crate::sys::files::{create_nameless, give_name, goes_into};
 use crate::sys::os::{try_lock, within_size_limit};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 const DRAFT_PREFIX: &str = ".time_bench-";
 const DRAFT_SUFFIX: &str = ".tmp";
+
+/// Writes a file's contents. They may be too large to hold in memory.
+type Contents<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
+/// Gives a file new contents, whole or not at all. Links are followed. A pipe, a device or a file
+/// that our own output goes into is added to.
+pub fn replace_file(path: &Path, contents: Contents) -> io::Result<()> {
+    Destination::of(path)?.write_from(contents)
+}
 
 /// What a path leads to.
 pub(crate) enum Destination {
@@ -48,12 +58,18 @@ impl Destination {
         match path.metadata() {
             Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             Ok(found) if !found.is_file() => Ok(Self::Stream(path)),
-            // A rename would replace it all the same.
+            Ok(found) if goes_into(io::stdout(), &found) => Ok(Self::Stdout),
+            Ok(found) if goes_into(io::stderr(), &found) => Ok(Self::Stderr),
+            // A rename would replace a read-only file, or another user's, all the same.
             Ok(found) if found.permissions().readonly() => Err(io::Error::other("it is read-only")),
+            Ok(_) => {
+                File::options().write(true).open(&path)?;
+                Ok(Self::File(path))
+            }
             Err(_) if names_a_folder || path.file_name().is_none() => {
                 Err(io::Error::other("that is not the name of a file"))
             }
-            _ => Ok(Self::File(path)),
+            Err(_) => Ok(Self::File(path)),
         }
     }
 
@@ -66,15 +82,23 @@ impl Destination {
     }
 
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        self.write_from(&|out| out.write_all(bytes))
+    }
+
+    fn write_from(&self, contents: Contents) -> io::Result<()> {
         within_size_limit(&mut || match self {
-            Self::File(path) => Draft::beside(path)?.replace(path, bytes),
-            Self::Stream(path) => File::options().append(true).open(path)?.write_all(bytes),
-            Self::Stdout => io::stdout()
-                .write_all(bytes)
-                .and_then(|()| io::stdout().flush()),
-            Self::Stderr => io::stderr().write_all(bytes),
+            Self::File(path) => Draft::beside(path)?.replace(path, contents),
+            Self::Stream(path) => pour(contents, &mut File::options().append(true).open(path)?),
+            Self::Stdout => pour(contents, &mut io::stdout()),
+            Self::Stderr => pour(contents, &mut io::stderr()),
         })
     }
+}
+
+fn pour(contents: Contents, into: &mut dyn Write) -> io::Result<()> {
+    let mut buffered = BufWriter::new(into);
+    contents(&mut buffered)?;
+    buffered.flush()
 }
 
 /// The number in `/dev/fd/N`, or in one of that path's other spellings.
@@ -88,41 +112,60 @@ fn descriptor(path: &Path) -> Option<u32> {
 /// crate would add five crates to every importer's build.
 struct Draft {
     file: File,
-    path: PathBuf,
+    /// Where it can, a draft has no name until it is whole, so that a kill leaves nothing behind.
+    path: Option<PathBuf>,
 }
 
 impl Draft {
     fn beside(destination: &Path) -> io::Result<Self> {
-        static DRAFTS: AtomicU32 = AtomicU32::new(0);
-        remove_abandoned_drafts(&destination.with_file_name("."));
-        loop {
-            let (process, number) = (std::process::id(), DRAFTS.fetch_add(1, Relaxed));
-            let name = format!("{DRAFT_PREFIX}{process}-{number}{DRAFT_SUFFIX}");
-            let path = destination.with_file_name(name);
-            match File::create_new(&path) {
-                // Processes in different containers can have the same number.
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                created => return created.map(|file| Self { file, path }),
-            }
+        let folder = destination.with_file_name(".");
+        remove_abandoned_drafts(&folder);
+        if let Some(file) = create_nameless(&folder) {
+            return Ok(Self { file, path: None });
         }
+        let (file, path) = under_free_name(destination, |path| File::create_new(path))?;
+        let path = Some(path);
+        Ok(Self { file, path })
     }
 
-    fn replace(mut self, destination: &Path, bytes: &[u8]) -> io::Result<()> {
+    fn replace(mut self, destination: &Path, contents: Contents) -> io::Result<()> {
         // Where files cannot be locked, nobody removes a draft either.
         try_lock(&self.file);
         if let Ok(existing) = destination.metadata() {
             self.file.set_permissions(existing.permissions())?;
         }
-        self.file.write_all(bytes)?;
+        pour(contents, &mut self.file)?;
         self.file.sync_all()?;
-        fs::rename(&self.path, destination)
+        let path = match self.path.take() {
+            Some(path) => path,
+            None => under_free_name(destination, |path| give_name(&self.file, path))?.1,
+        };
+        fs::rename(self.path.insert(path), destination)
     }
 }
 
 impl Drop for Draft {
     fn drop(&mut self) {
         // After a replacement there is nothing left to remove.
-        let _ = fs::remove_file(&self.path);
+        let _ = self.path.as_ref().map(fs::remove_file);
+    }
+}
+
+/// Has `create` try names for a draft of `destination` until one is free.
+fn under_free_name<T>(
+    destination: &Path,
+    create: impl Fn(&Path) -> io::Result<T>,
+) -> io::Result<(T, PathBuf)> {
+    static DRAFTS: AtomicU32 = AtomicU32::new(0);
+    loop {
+        let (process, number) = (std::process::id(), DRAFTS.fetch_add(1, Relaxed));
+        let name = format!("{DRAFT_PREFIX}{process}-{number}{DRAFT_SUFFIX}");
+        let path = destination.with_file_name(name);
+        match create(&path) {
+            // Processes in different containers can have the same number.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            created => return Ok((created?, path)),
+        }
     }
 }
 
@@ -159,6 +202,23 @@ mod tests {
         permissions.set_readonly(true);
         fs::set_permissions(file.path(), permissions).unwrap();
         assert!(Destination::of(file.path()).is_err());
+    }
+
+    #[test]
+    fn a_write_that_fails_half_way_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("graph");
+        fs::write(&path, "old").unwrap();
+        let files = || folder.path().read_dir().unwrap().count();
+        let is_nameless = create_nameless(folder.path()).is_some();
+        let failed = replace_file(&path, &|out| {
+            out.write_all(&[b'x'; 100_000])?;
+            // This is what a kill would leave.
+            assert_eq!(files(), if is_nameless { 1 } else { 2 });
+            Err(io::ErrorKind::StorageFull.into())
+        });
+        assert_eq!(failed.unwrap_err().kind(), io::ErrorKind::StorageFull);
+        assert_eq!((fs::read(&path).unwrap(), files()), (b"old".into(), 1));
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! How much memory this process has needed, and how much there is for more.
 
-use std::path::Path;
-
+use super::cgroup::cgroup_room;
 use super::setting::read_setting;
 
 /// The most that has been resident. `getrusage` would count the parent's from before the exec.
@@ -9,30 +8,10 @@ pub(crate) fn peak_bytes() -> Option<u64> {
     kibibytes(&read_setting("/proc/self/status")?, "VmHWM:")
 }
 
-/// What new processes can have: the machine's available memory, or a container's limit.
+/// What can still be had: the machine's available memory, or what a container's limit leaves.
 pub(crate) fn available_bytes() -> Option<u64> {
-    available_by(&read_setting)
-}
-
-fn available_by(read: &dyn Fn(&str) -> Option<String>) -> Option<u64> {
-    let mut available = kibibytes(&read("/proc/meminfo")?, "MemAvailable:")?;
-    for line in read("/proc/self/cgroup").unwrap_or_default().lines() {
-        let (root, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("/sys/fs/cgroup", "memory.max", group),
-            [_, "memory", group] => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
-            _ => continue,
-        };
-        for group in Path::new(group).ancestors() {
-            let folder = format!("{root}{}", group.display());
-            let limit = read(&format!("{}/{file}", folder.trim_end_matches('/')));
-            available = available.min(
-                limit
-                    .and_then(|limit| limit.parse().ok())
-                    .unwrap_or(u64::MAX),
-            );
-        }
-    }
-    Some(available)
+    let available = kibibytes(&read_setting("/proc/meminfo")?, "MemAvailable:")?;
+    Some(available.min(cgroup_room().unwrap_or(u64::MAX)))
 }
 
 fn kibibytes(text: &str, key: &str) -> Option<u64> {
@@ -45,22 +24,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_tightest_limit_above_the_process_counts() {
-        let with = |cgroup: &str, limits: &[(&str, &str)]| {
-            let machine = [
-                ("/proc/meminfo", "MemFree: 1 kB\nMemAvailable:  8 kB"),
-                ("/proc/self/cgroup", cgroup),
-            ];
-            let files = [&machine, limits].concat();
-            available_by(&|path| Some(files.iter().find(|file| file.0 == path)?.1.to_owned()))
-        };
-        let unified = [
-            ("/sys/fs/cgroup/a/b/memory.max", "max"),
-            ("/sys/fs/cgroup/a/memory.max", "5000"),
-        ];
-        assert_eq!(with("0::/a/b", &unified), Some(5000));
-        assert_eq!(with("0::/c", &unified), Some(8192));
-        let legacy = [("/sys/fs/cgroup/memory/memory.limit_in_bytes", "300")];
-        assert_eq!(with("5:cpu:/\n4:memory:/docker/x", &legacy), Some(300));
+    fn a_figure_is_found_by_its_key_and_given_in_bytes() {
+        let text = "MemFree: 1 kB\nMemAvailable:  8 kB";
+        assert_eq!(kibibytes(text, "MemAvailable:"), Some(8192));
+        assert_eq!(kibibytes(text, "VmHWM:"), None);
     }
 }

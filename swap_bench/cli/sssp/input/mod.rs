@@ -14,11 +14,11 @@ use std::path::{Path, PathBuf};
 
 use swap_bench::internal::Context;
 use swap_bench::{Error, Result};
+use time_bench::internal::replace_file;
 
 use self::grid::Grid;
 use self::scanner::Scanner;
 use super::graph::Graph;
-use crate::replace::replace;
 
 /// Follows any error that a file in another format could cause.
 const FORMATS: &str = "sssp reads DIMACS (`p sp NODES ARCS`, then `a FROM TO COST` for each arc) and \
@@ -138,5 +138,5 @@ fn open(path: &Path) -> Result<Scanner<File>> {
 }
 
 fn create(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    replace(path, write).context(format!("cannot write {}", path.display()))
+    replace_file(path, &write).context(format!("cannot write {}", path.display()))
 }

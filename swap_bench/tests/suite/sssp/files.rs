@@ -177,14 +177,11 @@ fn writing_keeps_links_permissions_and_what_stdout_has_had() {
     assert!(folder.read("new").starts_with("p sp 4 4\n"));
     assert!(path("link").is_symlink() && path("dangling").is_symlink());
 
-    let log = fs::File::options().append(true).open(path("log")).unwrap();
-    assert_eq!(
-        run(folder.cpu("g --write-gold /dev/stdout").stdout(log)).code,
-        Some(0)
-    );
-    assert!(
-        folder
-            .read("log")
-            .starts_with(&format!("earlier\n{SMALL_GOLD}"))
-    );
+    for name in ["/dev/stdout", "log"] {
+        let before = folder.read("log");
+        let log = fs::File::options().append(true).open(path("log")).unwrap();
+        let mut command = folder.cpu(&format!("g --write-gold {name}"));
+        assert_eq!(run(command.stdout(log)).code, Some(0));
+        assert!(folder.read("log").starts_with(&(before + SMALL_GOLD)));
+    }
 }

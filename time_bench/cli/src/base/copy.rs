@@ -12,7 +12,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::time::SystemTime;
 
-use time_bench::internal::interruption;
+use time_bench::internal::{interruption, replace_file};
 use time_bench::{Error, interrupted};
 
 use super::files::{AtPath, remove, write_if_different};
@@ -77,9 +77,7 @@ fn write_inventory(inventory: &Path, plan: &Plan) -> Result<(), Error> {
         listed.extend(place.as_os_str().as_bytes());
         listed.push(0);
     }
-    let unfinished = inventory.with_extension("unfinished");
-    fs::write(&unfinished, listed).at(&unfinished)?;
-    fs::rename(&unfinished, inventory).at(inventory)
+    replace_file(inventory, &|out| out.write_all(&listed)).at(inventory)
 }
 
 fn write_entry(path: &Path, entry: &Entry) -> Result<(), Error> {
