@@ -25,6 +25,22 @@
 //!
 //! It builds with no CUDA toolkit, and loads the driver when a GPU is first asked for. Depend on it
 //! with `default-features = false`, which leaves out the `swap_bench` command and all that it needs.
+//!
+//! **Today's GPU code has run only on a stand-in for the driver.**
+//!
+//! # Inside
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `pattern` | fill and verify on the host |
+//! | `cuda` | the driver, behind types that keep memory alive under running work |
+//! | `memory` | the host allocator and its fallback chain, and how much room there is |
+//! | `timing` | [`KernelTimer`], and the warnings about a GPU's times |
+//! | `swap` | memory that swaps out and in, on either device, and its stores |
+//! | `buffer` | [`Buffer`], and its loop functions |
+//!
+//! The command is in the folder `cli`, with a module for each subcommand. The kernels' sources and
+//! their committed PTX are in `kernels`.
 #![deny(missing_docs)]
 
 // Each module uses only those above it, which tests/suite/layers.rs checks.
