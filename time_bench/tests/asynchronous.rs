@@ -65,3 +65,23 @@ fn each_operation_gets_an_input_of_its_own() {
     (bench.run(|rec| runtime.block_on(rec.iter_async_with_ref(make, by_reference)))).unwrap();
     assert_eq!((made.get(), seen.get()), (12_000, 12_000));
 }
+
+#[test]
+fn set_up_is_awaited_for_each_operation_and_is_not_timed() {
+    let (runtime, mut made, seen) = (runtime(), 0, Cell::new(0));
+    let check = async |number: u64| assert_eq!(seen.replace(number) + 1, number);
+    let bench = Bench::new("connect").loops(5).samples(7).warm_up(0);
+    let report = bench.run(|rec| {
+        let connect = async || {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+            made += 1;
+            made
+        };
+        runtime.block_on(rec.iter_async_with_setup(connect, check))
+    });
+    assert_eq!((made, seen.get()), (35, 35));
+    let report = report.unwrap();
+    let row = &report.results()[0];
+    let sleeping = row.records().iter().filter(|record| record.sleeps() > 0);
+    assert!(sleeping.count() < 4 && !row.waits(), "{report}");
+}

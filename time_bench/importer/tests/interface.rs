@@ -472,3 +472,41 @@ signatures! { Row:
 signatures! { Report:
     ranking = fn(&Report) -> &[Comparison];
 }
+
+#[test]
+fn async_loops_take_closures_and_async_functions() -> Result<(), Error> {
+    use std::task::{Context, Poll, Waker};
+
+    fn at_once(future: impl Future<Output = LoopResult>) -> LoopResult {
+        match std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(outcome) => outcome,
+            Poll::Pending => Err("nothing here waits".into()),
+        }
+    }
+    async fn connect() -> String {
+        "text".into()
+    }
+
+    let bench = Bench::new("frozen").loops(10).samples(2).warm_up(0);
+    let bytes = std::cell::Cell::new(0);
+    let reports = [
+        bench.run(|rec| at_once(rec.iter_async(connect)))?,
+        bench.run(|rec| at_once(rec.iter_async_with(String::new, |text| async { text })))?,
+        bench.run(|rec| at_once(rec.iter_async_with_ref(String::new, async |text| text.len())))?,
+        bench.run(|rec| {
+            at_once(
+                rec.iter_async_with_setup(connect, async |text| {
+                    bytes.set(bytes.get() + text.len())
+                }),
+            )
+        })?,
+        bench.run(|rec| {
+            at_once(rec.iter_async_with_setup(|| async { 7_u8 }, |n| async move { n.pow(2) }))
+        })?,
+    ];
+    assert_eq!(
+        (reports.map(|report| report.results().len()), bytes.get()),
+        ([1; 5], 80)
+    );
+    Ok(())
+}

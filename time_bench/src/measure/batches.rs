@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::batch_size::MAX_BATCH;
 use super::recorder::Recorder;
+use super::refills::Begun;
 
 pub(super) struct Batches<I, R> {
     pub inputs: Vec<I>,
@@ -48,29 +49,41 @@ impl Recorder {
 }
 
 impl<I, R> Batches<I, R> {
-    /// The places of the inputs to work on next, with the timer running. They are the last ones,
-    /// so that taking them out moves no others. After the last batch it stops the timer.
+    /// The places of the inputs to work on next, with the timer running. After the last batch it
+    /// stops the timer.
     #[inline(always)]
     pub fn next(
         &mut self,
         recorder: &mut Recorder,
         make_input: &mut impl FnMut() -> I,
     ) -> Option<Range<usize>> {
-        recorder.pause_if_uncontended(self.waiting as u64);
-        if self.waiting == 0 && !self.refill(recorder, make_input) {
-            return None;
+        if self.is_used_up(recorder) {
+            let begun = self.begin_refill(recorder)?;
+            self.fill(make_input);
+            self.end_refill(recorder, begun);
         }
-        let end = self.waiting;
-        self.waiting = end.saturating_sub(self.chunk);
-        Some(self.waiting..end)
+        Some(self.next_chunk())
     }
 
-    /// Drops the last batch, and makes the next if there is one.
     #[inline(always)]
-    fn refill(&mut self, recorder: &mut Recorder, make_input: &mut impl FnMut() -> I) -> bool {
+    pub fn is_used_up(&self, recorder: &mut Recorder) -> bool {
+        recorder.pause_if_uncontended(self.waiting as u64);
+        self.waiting == 0
+    }
+
+    /// The last inputs that wait, so that taking them out moves no others.
+    #[inline(always)]
+    pub fn next_chunk(&mut self) -> Range<usize> {
+        let end = self.waiting;
+        self.waiting = end.saturating_sub(self.chunk);
+        self.waiting..end
+    }
+
+    /// Turns the timer off, and makes room for the next batch. `None` if there is to be none.
+    #[inline(always)]
+    pub fn begin_refill(&mut self, recorder: &mut Recorder) -> Option<Begun> {
         let left = recorder.loops() - self.done;
-        let is_first = self.done == 0;
-        if !is_first {
+        if self.done > 0 {
             let is_last = left == 0 || recorder.cancelled();
             match is_last {
                 true => recorder.stop(self.done),
@@ -79,13 +92,19 @@ impl<I, R> Batches<I, R> {
             }
             recorder.end_batch(self.made, self.set_up_ns);
             if is_last {
-                return false;
+                return None;
             }
         }
         self.made = recorder.batch.inputs().min(left);
         self.done += self.made;
         let begun = recorder.batch.refills.begin();
-        self.replace(make_input);
+        self.make_room();
+        Some(begun)
+    }
+
+    /// Turns the timer on, once the batch is full.
+    #[inline(always)]
+    pub fn end_refill(&mut self, recorder: &mut Recorder, begun: Begun) {
         self.set_up_ns = recorder.batch.refills.end(begun);
         (self.waiting, self.chunk) = (
             self.inputs.len(),
@@ -97,6 +116,7 @@ impl<I, R> Batches<I, R> {
             self.inputs.rchunks_mut(self.chunk).for_each(<[I]>::reverse);
         }
         black_box((&mut self.inputs, &mut self.results));
+        let is_first = self.done == self.made;
         match is_first {
             true => recorder.start(),
             // Only a meeting before the batch would bring the others back.
@@ -105,16 +125,26 @@ impl<I, R> Batches<I, R> {
             }
             false => recorder.resume(),
         }
-        true
     }
 
-    fn replace(&mut self, make_input: &mut impl FnMut() -> I) {
+    fn make_room(&mut self) {
         let count = self.made as usize;
         self.inputs.clear();
         self.results.clear();
         self.results.reserve(count);
         // Touched now, so that its page faults are not timed.
         self.results.spare_capacity_mut()[..count].fill_with(MaybeUninit::zeroed);
-        self.inputs.extend((0..count).map(|_| make_input()));
+    }
+
+    pub fn fill(&mut self, make_input: &mut impl FnMut() -> I) {
+        self.inputs
+            .extend((0..self.made as usize).map(|_| make_input()));
+    }
+
+    pub async fn fill_async(&mut self, make_input: &mut impl AsyncFnMut() -> I) {
+        self.inputs.reserve(self.made as usize);
+        for _ in 0..self.made {
+            self.inputs.push(make_input().await);
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::hint::black_box;
 use std::ops::Range;
 
+use super::batches::Batches;
 use super::recorder::Recorder;
 use crate::model::LoopResult;
 
@@ -63,16 +64,47 @@ impl Recorder {
     #[inline]
     pub async fn iter_async_with<I, F: IntoFuture>(
         &mut self,
-        make_input: impl FnMut() -> I,
-        mut operation: impl FnMut(I) -> F,
+        mut make_input: impl FnMut() -> I,
+        operation: impl FnMut(I) -> F,
     ) -> LoopResult {
-        let consume =
-            async |inputs: &mut Vec<I>, due: Range<usize>, results: &mut Vec<F::Output>| {
-                for input in inputs.drain(due) {
-                    results.push(black_box(operation(input).await));
-                }
-            };
-        self.in_async_batches(make_input, consume).await
+        self.by_value(async |batches| batches.fill(&mut make_input), operation)
+            .await
+    }
+
+    /// As [`iter_async_with`](Self::iter_async_with), for an input that only async code can make.
+    /// Awaiting `setup` is not timed. To keep an input's drop out too, return the input.
+    ///
+    /// Inputs are made in batches of up to 2048. So `setup` must not wait for an earlier input to
+    /// be dropped, as a small pool of connections would. For that, write the loop by hand, with
+    /// [`pause`](Self::pause) and [`resume`](Self::resume) around the set-up.
+    ///
+    /// ```
+    /// let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    /// let full_channel = async || {
+    ///     let (sender, receiver) = tokio::sync::mpsc::channel(1);
+    ///     sender.send(7).await.unwrap();
+    ///     receiver
+    /// };
+    /// time_bench::Bench::new("receive")
+    /// #   .samples(7)
+    ///     .run(|rec| {
+    ///         runtime.block_on(rec.iter_async_with_setup(full_channel, async |mut receiver| {
+    ///             (receiver.recv().await, receiver)
+    ///         }))
+    ///     })?;
+    /// # Ok::<(), time_bench::Error>(())
+    /// ```
+    #[inline]
+    pub async fn iter_async_with_setup<I, F: IntoFuture>(
+        &mut self,
+        mut setup: impl AsyncFnMut() -> I,
+        operation: impl FnMut(I) -> F,
+    ) -> LoopResult {
+        self.by_value(
+            async |batches| batches.fill_async(&mut setup).await,
+            operation,
+        )
+        .await
     }
 
     /// As [`iter_async_with`](Self::iter_async_with), on a reference to each input, whose drop
@@ -89,7 +121,7 @@ impl Recorder {
     #[inline]
     pub async fn iter_async_with_ref<I, R>(
         &mut self,
-        make_input: impl FnMut() -> I,
+        mut make_input: impl FnMut() -> I,
         mut operation: impl AsyncFnMut(&mut I) -> R,
     ) -> LoopResult {
         let consume = async |inputs: &mut Vec<I>, due: Range<usize>, results: &mut Vec<R>| {
@@ -97,22 +129,45 @@ impl Recorder {
                 results.push(black_box(operation(black_box(input)).await));
             }
         };
-        self.in_async_batches(make_input, consume).await
+        self.in_async_batches(async |batches| batches.fill(&mut make_input), consume)
+            .await
+    }
+
+    #[inline(always)]
+    async fn by_value<I, F: IntoFuture>(
+        &mut self,
+        fill: impl AsyncFnMut(&mut Batches<I, F::Output>),
+        mut operation: impl FnMut(I) -> F,
+    ) -> LoopResult {
+        let consume =
+            async |inputs: &mut Vec<I>, due: Range<usize>, results: &mut Vec<F::Output>| {
+                for input in inputs.drain(due) {
+                    results.push(black_box(operation(input).await));
+                }
+            };
+        self.in_async_batches(fill, consume).await
     }
 
     #[inline(always)]
     async fn in_async_batches<I, R>(
         &mut self,
-        mut make_input: impl FnMut() -> I,
+        mut fill: impl AsyncFnMut(&mut Batches<I, R>),
         mut consume: impl AsyncFnMut(&mut Vec<I>, Range<usize>, &mut Vec<R>),
     ) -> LoopResult {
         self.frame.awaits = true;
         let mut batches = self.batches();
-        while let Some(due) = batches.next(self, &mut make_input) {
+        loop {
+            if batches.is_used_up(self) {
+                let Some(begun) = batches.begin_refill(self) else {
+                    return Ok(());
+                };
+                fill(&mut batches).await;
+                batches.end_refill(self, begun);
+            }
+            let due = batches.next_chunk();
             self.begin_lap();
             consume(&mut batches.inputs, due, &mut batches.results).await;
             self.end_lap();
         }
-        Ok(())
     }
 }
