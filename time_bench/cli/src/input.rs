@@ -6,6 +6,9 @@ use std::rc::Rc;
 use time_bench::internal::{KernelLog, holds_a_saved_run, read_limited, read_stdin_limited};
 use time_bench::{Error, Report};
 
+const WHAT_IS_READ: &str = "it holds no result that can be read. This command reads the JSON that \
+    time_bench writes with --save FILE or --output json, and logs of the Linux kernel's time_bench";
+
 enum Input {
     Run(Box<Report>),
     Log(Rc<KernelLog>),
@@ -41,15 +44,21 @@ fn read(path: &Path) -> Result<Input, Error> {
     };
     // This follows a byte-order mark, so what PowerShell or Notepad saved reads the same.
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    if !matches!(text.trim_start().chars().next(), None | Some('{')) {
-        let log = KernelLog::scan(&text);
-        // For a saved run inside other text, the JSON reader's message says what is around it.
-        if !holds_a_saved_run(&text) || log.report([]).is_ok() {
-            return Ok(Input::Log(Rc::new(log)));
-        }
+    let not_a_run = match Report::from_json(&text) {
+        Ok(report) => return Ok(Input::Run(Box::new(report))),
+        Err(error) => error,
+    };
+    let log = KernelLog::scan(&text);
+    // The JSON reader knows best what is wrong with a saved run, or what is around it.
+    let is_meant_as_run = holds_a_saved_run(&text) || text.trim().is_empty();
+    let is_json = text.trim_start().starts_with('{');
+    if is_meant_as_run && (is_json || log.report([]).is_err()) {
+        return Err(about(path)(not_a_run));
     }
-    let report = Report::from_json(&text).map_err(about(path))?;
-    Ok(Input::Run(Box::new(report)))
+    if is_json || log.is_empty() {
+        return Err(about(path)(Error::usage(WHAT_IS_READ)));
+    }
+    Ok(Input::Log(Rc::new(log)))
 }
 
 fn about(path: &Path) -> impl Fn(Error) -> Error {

@@ -124,6 +124,31 @@ fn a_file_saved_on_windows_reads_the_same() {
 }
 
 #[test]
+fn the_results_of_other_tools_get_a_message_that_says_what_is_read() {
+    let folder = Folder::new();
+    folder.write("good", saved_run(&[("work", 1.0)], 5));
+    let ours = ["bencher", "benchstat", "csv", "table"]
+        .map(|format| folder.run(&format!("show good --output {format}")).stdout);
+    let others = [
+        "fib 20                  time:   [26.029 µs 26.251 µs 26.505 µs]\n",
+        r#"{"mean":{"point_estimate":26251.0},"slope":null}"#,
+        r#"{"context":{"num_cpus":2},"benchmarks":[{"name":"BM_fib","real_time":26.2}]}"#,
+        "goos: linux\nBenchmarkFib-2 45000 26251 ns/op\n",
+        "{\"Action\":\"start\"}\n{\"Action\":\"pass\"}\n",
+    ];
+    for text in ours.iter().map(String::as_str).chain(others) {
+        folder.write("foreign", text);
+        for line in ["show foreign", "compare good foreign"] {
+            let ran = folder.run(line);
+            ran.refused("foreign: ")
+                .refused("--save FILE or --output json");
+        }
+    }
+    folder.write("cut", "Type:a Per elem: 5 cycles(tsc) 1.");
+    folder.run("show cut").refused("could not read line 1");
+}
+
+#[test]
 fn a_bad_file_is_named_with_its_cause() {
     let folder = Folder::new();
     folder.write("good", saved_run(&[("work", 1.0)], 5));

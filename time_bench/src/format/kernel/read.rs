@@ -73,6 +73,12 @@ impl KernelLog {
         Self(scan(text))
     }
 
+    /// Whether no line even looks like a result.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// As [`Report::from_kernel_log`], without the results that it still holds from any of `others`.
     pub fn report<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Result<Report, Error> {
         let found = &self.0;
