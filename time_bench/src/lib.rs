@@ -67,7 +67,9 @@ pub mod internal {
     pub use crate::format::html::html_page;
     pub use crate::format::json::{holds_a_saved_run, read_limited, read_stdin_limited};
     pub use crate::format::kernel::KernelLog;
+    pub use crate::format::lines::{bencher_line, decimal};
     pub use crate::format::number::{change, change_range, exact, share, time};
+    pub use crate::format::repetitions::by_process_or_sample;
     pub use crate::format::{grouped_warnings, plain, write_stderr, write_stdout};
     pub use crate::harness::{
         Arguments, Attribution, Build, Compared, Dialect, Effort, Layouts, OpenSuite, Profiles,
@@ -75,6 +77,7 @@ pub mod internal {
         run_as_command, timeout,
     };
     pub use crate::model::{FunctionChange, FunctionUnit, Profile, Shard, Site, WorkerTrace};
+    pub use crate::stats::{mean, median, random::Random, student::critical_value, variance};
     pub use crate::sys::cgroup::{cgroup_huge_room, cgroup_room};
     pub use crate::sys::exit::at_end;
     pub use crate::sys::setting::read_setting;

@@ -184,7 +184,7 @@ impl<M: Measurement> Bencher<'_, M> {
     /// has a time and no cycles.
     ///
     /// Samples are made long enough that what each call costs once, such as starting threads,
-    /// counts for little.
+    /// counts for little: they last 4 to 20 ms. If it is still over 5%, the row warns `too_short`.
     pub fn iter_custom<R>(&mut self, mut routine: R)
     where
         R: FnMut(u64) -> M::Value,

@@ -134,9 +134,10 @@ impl<M: Measurement> Criterion<M> {
         }
     }
 
-    /// Has no effect, and says so; pass `--save`.
-    pub fn output_directory(self, _folder: &Path) -> Self {
-        self.leave_to_flag("output_directory", "--save FILE")
+    /// Has the figures that critcmp reads written here, in place of `target/criterion`.
+    pub fn output_directory(mut self, folder: &Path) -> Self {
+        self.wishes.output_directory = Some(folder.to_owned());
+        self
     }
 
     fn leave_to_flag(mut self, call: &str, flag: &str) -> Self {

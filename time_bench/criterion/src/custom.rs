@@ -74,7 +74,7 @@ impl FixedCost {
                 100.0 * share.min(1.0)
             );
             let (name, step) = (row.name().to_owned(), row.step());
-            warn_about(report, &name, step, "fixed_cost", message);
+            warn_about(report, &name, step, "too_short", message);
         }
     }
 }

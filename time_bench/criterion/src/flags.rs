@@ -7,6 +7,7 @@ use time_bench::Error;
 use time_bench::internal::Dialect;
 
 use crate::filter;
+use crate::tools::{self, Lines, Request};
 
 const HELP: &str = "
 This program was written for criterion, so a FILTER is a regular expression. It also takes:
@@ -14,7 +15,7 @@ This program was written for criterion, so a FILTER is a regular expression. It 
       --baseline-lenient NAME  --baseline, if there is one of that name
       --discard-baseline     --no-baseline
       --measurement-time SECONDS   --time
-      --output-format FORMAT   criterion, which is the table, or bencher
+      --output-format FORMAT   criterion or bencher: its lines, with its names
 These are accepted, and change nothing:
       --warm-up-time --sample-size --nresamples --noise-threshold
       --confidence-level --significance-level --quick --noplot --plotting-backend --verbose
@@ -23,6 +24,7 @@ These are accepted, and change nothing:
 pub(crate) struct Translation {
     pub args: Vec<OsString>,
     pub dialect: Dialect,
+    pub request: Request,
     /// About flags that do not do what they do in criterion.
     pub notes: Vec<String>,
 }
@@ -36,7 +38,9 @@ pub(crate) fn translate(mut args: Vec<OsString>) -> Result<Translation, Error> {
             help: HELP,
             matches: filter::matches,
             may_lack_baseline: false,
+            deliver: tools::deliver,
         },
+        request: Request::default(),
         notes: Vec::new(),
     };
     (translation.read(lexopt::Parser::from_args(args)))
@@ -63,13 +67,20 @@ impl Translation {
 
     fn read_flag(&mut self, flag: &str, parser: &mut lexopt::Parser) -> Result<(), lexopt::Error> {
         match flag {
-            "-s" => self.pass_on("--save-baseline", parser.value()?),
-            "-b" => self.pass_on("--baseline", parser.value()?),
-            "--baseline-lenient" => {
-                self.dialect.may_lack_baseline = true;
+            "-s" | "--save-baseline" => {
+                let name = parser.value()?.string()?;
+                self.pass_on("--save-baseline", name.as_str().into());
+                self.request.save_as = Some(name);
+            }
+            "-b" | "--baseline" | "--baseline-lenient" => {
+                self.dialect.may_lack_baseline |= flag == "--baseline-lenient";
+                self.request.compares = true;
                 self.pass_on("--baseline", parser.value()?);
             }
-            "--discard-baseline" => self.args.push("--no-baseline".into()),
+            "--discard-baseline" | "--no-baseline" => {
+                self.request.discards = true;
+                self.args.push("--no-baseline".into());
+            }
             "--load-baseline" => {
                 return Err(
                     "--load-baseline needs saved figures, and a baseline here is a copy \
@@ -78,8 +89,11 @@ impl Translation {
                 );
             }
             "--output-format" => match parser.value()?.string()?.as_str() {
-                "criterion" => {}
-                "bencher" => self.pass_on("--output", "bencher".into()),
+                "criterion" => self.request.lines = Some(Lines::Criterion),
+                "bencher" => {
+                    self.request.lines = Some(Lines::Bencher);
+                    self.pass_on("--output", "bencher".into());
+                }
                 _ => return Err("--output-format is criterion or bencher; see --output".into()),
             },
 

@@ -56,19 +56,45 @@ impl<S: Into<String>> IntoBenchmarkId for S {
 pub(crate) struct FullName {
     name: String,
     step: u64,
+    pub parts: Parts,
+}
+
+/// A name as criterion keeps it. A benchmark outside any group is a group of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Parts {
+    pub group: String,
+    pub function: Option<String>,
+    pub parameter: Option<String>,
+}
+
+impl Parts {
+    fn new(group: Option<&str>, mut id: BenchmarkId) -> Self {
+        let group = group.map(str::to_owned).or_else(|| id.function.take());
+        Self {
+            group: group.or_else(|| id.parameter.take()).unwrap_or_default(),
+            function: id.function,
+            parameter: id.parameter,
+        }
+    }
+
+    pub fn each(&self) -> impl Iterator<Item = &str> {
+        let rest = [self.function.as_deref(), self.parameter.as_deref()];
+        std::iter::once(&*self.group).chain(rest.into_iter().flatten())
+    }
 }
 
 impl FullName {
     pub fn new(group: Option<&str>, id: BenchmarkId) -> Self {
-        let mut parts = Vec::from_iter(group.into_iter().chain(id.function.as_deref()));
-        let step = id.parameter.as_deref().and_then(as_step);
-        let step = step.filter(|_| !parts.is_empty());
-        if step.is_none() {
-            parts.extend(id.parameter.as_deref());
+        let parts = Parts::new(group, id);
+        let step = parts.parameter.as_deref().and_then(as_step);
+        let mut in_name = Vec::from_iter(parts.each());
+        if step.is_some() {
+            in_name.pop();
         }
         Self {
-            name: parts.join("/"),
+            name: in_name.join("/"),
             step: step.unwrap_or(0),
+            parts,
         }
     }
 
@@ -76,6 +102,7 @@ impl FullName {
         Self {
             name: format!("{self} #{number}"),
             step: 0,
+            parts: self.parts.clone(),
         }
     }
 

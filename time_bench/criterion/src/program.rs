@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use time_bench::internal::{OpenSuite, at_end, write_stderr};
@@ -14,6 +15,7 @@ use time_bench::{Bench, Error, Report};
 use crate::filter::BenchmarkFilter;
 use crate::flags::{self, Translation};
 use crate::id::FullName;
+use crate::tools;
 
 static PROGRAM: Mutex<Option<Program>> = Mutex::new(None);
 
@@ -61,8 +63,10 @@ fn open(command_line: CommandLine) -> Result<Option<Program>, Error> {
     let Translation {
         args,
         dialect,
+        request,
         notes,
     } = flags::translate(args)?;
+    tools::begin(request);
     let Some(suite) = OpenSuite::begin(args, &dialect)? else {
         return Ok(None);
     };
@@ -131,6 +135,7 @@ pub(crate) struct Wishes {
     pub filter: BenchmarkFilter,
     pub has_profiler: bool,
     pub measurement_time: Option<std::time::Duration>,
+    pub output_directory: Option<PathBuf>,
     /// About settings that are not honoured.
     pub notes: Vec<String>,
 }
@@ -146,6 +151,7 @@ pub(crate) fn add(
         return write_stderr(format_args!("error: {name} was added after the run ended"));
     };
     let name = program.unique(name);
+    tools::note_benchmark(&name, wishes.output_directory.as_deref());
     if !program.suite.has_filter() && !wishes.filter.accepts(&name.to_string()) {
         return;
     }

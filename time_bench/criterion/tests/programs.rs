@@ -1,88 +1,15 @@
 //! Programs written for criterion, run as cargo, people and the `time_bench` command run them.
 
+mod common;
+
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
+use common::Program;
 use time_bench::internal::{Arguments, Build, profile, profile_of};
 use time_bench::{Report, Row, Verdict};
 
 const MILLISECOND: f64 = 1e6;
-
-/// A copy of an example in a folder of its own, where its baselines and its log go.
-struct Program {
-    folder: tempfile::TempDir,
-    env: Vec<(&'static str, &'static str)>,
-}
-
-struct Ran {
-    code: i32,
-    stdout: String,
-    stderr: String,
-}
-
-fn example(name: &str) -> PathBuf {
-    let this_test = std::env::current_exe().unwrap();
-    let path = this_test.ancestors().nth(2).unwrap().join("examples");
-    let path = path
-        .join(name)
-        .with_extension(std::env::consts::EXE_EXTENSION);
-    assert!(path.exists(), "build it with `cargo build --examples`");
-    path
-}
-
-impl Program {
-    fn of(name: &str) -> Self {
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        std::fs::hard_link(example(name), folder.path().join("program.exe")).unwrap();
-        Self {
-            folder,
-            env: Vec::new(),
-        }
-    }
-
-    fn with(mut self, variable: &'static str, value: &'static str) -> Self {
-        self.env.push((variable, value));
-        self
-    }
-
-    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    fn run(&self, line: &str) -> Ran {
-        let mut command = Command::new(self.path("program.exe"));
-        command.args(line.split_whitespace()).envs(self.env.clone());
-        let output = command.env("LOG", self.path("log")).output().unwrap();
-        Ran {
-            code: output.status.code().unwrap(),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
-    }
-
-    fn measure(&self, line: &str) -> Ran {
-        self.run(&format!("--bench --output json --time 1ms {line}"))
-    }
-
-    fn listed(&self, line: &str) -> Vec<String> {
-        let ran = self.run(&format!("--list --format terse {line}"));
-        let name = |line: &str| line.strip_suffix(": benchmark").unwrap().to_owned();
-        ran.stdout.lines().map(name).collect()
-    }
-
-    fn logged(&self, wanted: &str) -> usize {
-        let log = std::fs::read_to_string(self.path("log")).unwrap();
-        log.lines().filter(|line| *line == wanted).count()
-    }
-}
-
-impl Ran {
-    fn report(&self) -> Report {
-        Report::from_json(&self.stdout).expect(&self.stderr)
-    }
-}
 
 fn with_macros() -> Program {
     Program::of("with_macros")
@@ -202,7 +129,7 @@ fn a_custom_loops_fixed_cost_is_diluted_or_else_warned_of() {
     let report = with_macros().measure("^custom --processes 1").report();
     assert_eq!(ns(row(&report, "custom/async")), 70.0);
     assert!((50.0..51.0).contains(&ns(row(&report, "custom/threads"))));
-    let warnings = warned(&report, "fixed_cost");
+    let warnings = warned(&report, "too_short");
     assert!(warnings.len() == 1 && warnings[0].starts_with("custom/process"));
     assert!(
         report
@@ -289,7 +216,7 @@ fn a_benchmark_can_be_profiled() {
         measuring: vec!["--bench".into()],
         selecting: vec!["bytes/6.".into()],
     };
-    let build = Build::at(&example("with_macros")).unwrap();
+    let build = Build::at(&common::example("with_macros")).unwrap();
     let report = profile(build.with(&arguments), Duration::from_millis(100), true);
     let report = report.unwrap().unwrap();
     assert!(

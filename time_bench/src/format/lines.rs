@@ -7,19 +7,21 @@ use super::repetitions::by_process_or_sample;
 use super::shown::latest_rows;
 use super::text::plain;
 use crate::analysis::grouped;
-use crate::model::{CYCLES, CyclesSource, Key, Report, Row};
+use crate::model::{CYCLES, CyclesSource, Estimate, Key, Report, Row};
 
 pub(super) fn bencher(report: &Report) -> String {
     let mut names = Names::default();
     let line = |row: &Row| {
         let name = names.unique(word(&Key::of_row(row).id()) + &parts(row));
-        let ns = row.ns_per_op()?;
-        let (median, range) = (decimal(ns.median), decimal(reach(ns)));
-        Some(format!(
-            "test {name} ... bench: {median} ns/iter (+/- {range})\n"
-        ))
+        Some(bencher_line(&name, row.ns_per_op()?))
     };
     latest_rows(report).filter_map(line).collect()
+}
+
+/// The median, and the longer side of its interval.
+pub fn bencher_line(name: &str, ns: Estimate) -> String {
+    let (median, range) = (decimal(ns.median), decimal(reach(ns)));
+    format!("test {name} ... bench: {median} ns/iter (+/- {range})\n")
 }
 
 pub(super) fn benchstat(report: &Report) -> String {
@@ -125,7 +127,7 @@ fn capitalised(mut name: String) -> String {
 }
 
 /// Five digits or more, and never an exponent, which github-action-benchmark cannot read.
-fn decimal(value: f64) -> String {
+pub fn decimal(value: f64) -> String {
     let decimals = (4.0 - value.abs().log10().floor()).clamp(0.0, 12.0) as usize;
     let text = format!("{value:.decimals$}");
     match decimals {

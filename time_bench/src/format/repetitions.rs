@@ -21,7 +21,7 @@ pub(super) fn by_process(row: &Row) -> Vec<Cow<'_, Row>> {
 }
 
 /// The processes or, of a single one, the samples that were asked for or a few long stretches.
-pub(super) fn by_process_or_sample(row: &Row) -> Vec<Cow<'_, Row>> {
+pub fn by_process_or_sample(row: &Row) -> Vec<Cow<'_, Row>> {
     if row.raw.processes().count() != 1 || row.raw.records.len() == 1 {
         return by_process(row);
     }

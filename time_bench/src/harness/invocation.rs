@@ -4,7 +4,7 @@ use super::baseline::Baselines;
 use super::keeper::Keeper;
 use super::measuring::{self, has_own_pass};
 use super::options::Options;
-use super::results::Results;
+use super::results::{Deliver, Results};
 use super::suite::{Census, Mode, Suite, failures};
 use crate::format::{Format, plain, write_stderr, write_stdout};
 use crate::model::Error;
@@ -22,7 +22,11 @@ pub(super) struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    pub fn begin(options: &'a Options, parent: Option<Parent>) -> Result<Self, Error> {
+    pub fn begin(
+        options: &'a Options,
+        parent: Option<Parent>,
+        deliver: Deliver,
+    ) -> Result<Self, Error> {
         let mode = match () {
             () if options.list => Mode::List,
             () if parent.is_some() => Mode::Serve,
@@ -51,6 +55,7 @@ impl<'a> Invocation<'a> {
                 benchmarks: Vec::new(),
                 keeper: Keeper::new(options.save.as_deref())?,
                 output: options.output,
+                deliver,
                 diversion: diverts.then(Diversion::begin).transpose()?,
             });
         }

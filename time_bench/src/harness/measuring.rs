@@ -34,6 +34,7 @@ pub(super) fn finish(
         benchmarks,
         mut keeper,
         diversion,
+        deliver,
         ..
     } = results;
     drop(diversion);
@@ -58,7 +59,8 @@ pub(super) fn finish(
         _ => (None, Ok(())),
     };
     // Or a second try of a gate that failed would pass.
-    let kept = match baselines.filter(|_| judged.is_ok() && !interrupted()) {
+    let may_keep = judged.is_ok() && !interrupted();
+    let kept = match baselines.filter(|_| may_keep) {
         Some(baselines) => baselines.keep(&driver.benchmarks, &census.all),
         None => Ok(()),
     };
@@ -80,7 +82,11 @@ pub(super) fn finish(
     unasked
         .into_iter()
         .for_each(|changes| report.append(changes));
-    saved.and(print(&report, options)).and(kept)?;
+    let printed = match is_to_print(&report, options) {
+        true => deliver(&report, options.output, may_keep && kept.is_ok()),
+        false => Ok(()),
+    };
+    saved.and(printed).and(kept)?;
     if interrupted() {
         return Err(Error::interrupted());
     }
@@ -174,11 +180,7 @@ fn nothing_matches(options: &Options) -> Result<(), Error> {
     Ok(())
 }
 
-fn print(report: &Report, options: &Options) -> Result<(), Error> {
-    let format = options.output;
+fn is_to_print(report: &Report, options: &Options) -> bool {
     let is_blank = report.results().is_empty() && report.warnings().is_empty();
-    match is_blank && format == Format::Table || options.settings.profile_time.is_some() {
-        true => Ok(()),
-        false => report.print(format),
-    }
+    !(is_blank && options.output == Format::Table) && options.settings.profile_time.is_none()
 }

@@ -115,7 +115,8 @@ fn run(options: &Options, define: Box<dyn FnOnce(&mut Suite) + '_>) -> Result<()
     }
     let parent = Parent::connect();
     let _confined = options.cpus.as_ref().map(CpuSet::confine).transpose()?;
-    let mut invocation = Invocation::begin(options, parent)?;
+    let mut invocation =
+        Invocation::begin(options, parent, |report, format, _| report.print(format))?;
     if invocation.needs_suite() {
         define(&mut invocation.suite);
     }

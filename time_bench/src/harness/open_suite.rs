@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use super::baseline::Baselines;
 use super::invocation::Invocation;
 use super::options::Options;
+use super::results::Deliver;
 use super::selection::Matcher;
 use super::suite::{Mode, Suite};
 use crate::format::{write_stderr, write_stdout};
@@ -21,6 +22,8 @@ pub struct Dialect {
     pub matches: Matcher,
     /// Whether to go on without a comparison if the baseline that was named is missing.
     pub may_lack_baseline: bool,
+    /// Takes the place of printing the results.
+    pub deliver: Deliver,
 }
 
 /// The two halves of [`main`](crate::main). A process has one, which lasts until its end.
@@ -55,7 +58,7 @@ impl OpenSuite {
         if let Some(cpus) = &options.cpus {
             std::mem::forget(cpus.confine()?);
         }
-        let invocation = Invocation::begin(options, parent)?;
+        let invocation = Invocation::begin(options, parent, dialect.deliver)?;
         if !invocation.needs_suite() {
             return invocation.finish().map(|()| None);
         }

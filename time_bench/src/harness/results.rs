@@ -7,11 +7,15 @@ use super::driver::{Benchmark, overran};
 use super::keeper::Keeper;
 use super::plans::report_of;
 use crate::format::{Format, write_stderr};
-use crate::model::{Error, Kind, Warning};
+use crate::model::{Error, Kind, Report, Warning};
 use crate::run::protocol::Event;
 use crate::run::{Bench, EndProgram, Parent, lock};
 use crate::sys::exit::exit_at_once;
 use crate::sys::stdout::Diversion;
+
+/// Prints a run's results. The last argument says whether they may replace a baseline, which those
+/// of a failed gate or of a run that was cut short may not.
+pub type Deliver = fn(&Report, Format, bool) -> Result<(), Error>;
 
 /// A stuck thread has the suite borrowed, so the thread that ends the program shares this.
 #[derive(Debug)]
@@ -19,6 +23,7 @@ pub(super) struct Results {
     pub benchmarks: Vec<Benchmark>,
     pub keeper: Keeper,
     pub output: Format,
+    pub deliver: Deliver,
     /// It must end before results are printed.
     pub diversion: Option<Diversion>,
 }
@@ -36,7 +41,8 @@ impl Results {
         drop(self.diversion);
         let mut report = report_of(&self.benchmarks);
         report.add_warnings([failure, Warning::cut_short()]);
-        self.keeper.finish(&report).and(report.print(self.output))
+        let saved = self.keeper.finish(&report);
+        saved.and((self.deliver)(&report, self.output, false))
     }
 }
 

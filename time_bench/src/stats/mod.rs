@@ -8,7 +8,7 @@ pub(crate) mod paired;
 pub(crate) mod process_pairs;
 pub(crate) mod random;
 pub(crate) mod stretch;
-mod student;
+pub(crate) mod student;
 pub(crate) mod unpaired;
 
 use crate::model::listed;
@@ -26,7 +26,8 @@ fn in_order(mut values: Vec<f64>) -> Vec<f64> {
     values
 }
 
-pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+/// `None` for no values.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (mut sum, mut count) = (0.0, 0.0);
     for value in values {
         sum += value;
@@ -36,13 +37,14 @@ pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 }
 
 /// The sample variance. `None` for fewer than two values.
-pub(crate) fn variance(values: &[f64]) -> Option<f64> {
+pub fn variance(values: &[f64]) -> Option<f64> {
     let centre = mean(values.iter().copied()).filter(|_| values.len() > 1)?;
     let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
     Some(squares / (values.len() - 1) as f64)
 }
 
-pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+/// `None` for no values.
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     middle_of(listed(values))
 }
 

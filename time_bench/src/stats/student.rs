@@ -3,7 +3,7 @@
 use std::f64::consts::FRAC_PI_2;
 
 /// The value that the size of a t statistic exceeds with chance `alpha`.
-pub(super) fn critical_value(freedom: usize, alpha: f64) -> f64 {
+pub fn critical_value(freedom: usize, alpha: f64) -> f64 {
     let (mut low, mut high) = (0.0, FRAC_PI_2);
     for _ in 0..50 {
         let angle = f64::midpoint(low, high);
