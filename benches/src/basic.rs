@@ -1,4 +1,14 @@
 //! Calls, atomics, locks and fences on one CPU, with nobody to contend with.
+//!
+//! One operation of each case:
+//!
+//! - `empty_loop`: a pass of the loop
+//! - `call`, `indirect_call`: a call that is not inlined, and one through a pointer
+//! - `thread_local`: an increment of a `const` thread-local
+//! - `atomic_inc`, `compare_exchange`: an atomic add, and an exchange that succeeds
+//! - `spinlock`, `mutex`: lock, increment and unlock: the `spin` crate's lock, and the standard one
+//! - `fence_acq_rel`, `fence_seq_cst`: a store and a fence; the first fence is no instruction on
+//!   x86-64
 
 use std::cell::Cell;
 use std::hint::black_box;

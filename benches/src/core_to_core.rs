@@ -1,4 +1,8 @@
 //! How long a cache line takes from one CPU to another, for every pair.
+//!
+//! `core_to_core/latency` has two CPUs take turns at a compare-exchange on one cache line. An
+//! operation is the line going one way, which both CPUs count. The table shows a matrix, and the
+//! HTML page a heat map. Samples rotate over 32 lines, because a line's address decides its route.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

@@ -1,4 +1,18 @@
 //! Filling, copying and fetching memory on one CPU.
+//!
+//! One operation of each case:
+//!
+//! - `memset_fixed/N`, `memcpy_fixed/N`: a fill or copy of a length that the compiler knows, from
+//!   32 B to 8 KiB, with 199, 200, 201 and 256
+//! - `memset_variable/N`, `memcpy_variable/N`: the same lengths, unknown to it: a call to the C
+//!   library
+//! - `page_clear_hot`, `page_clear_cold`: zeroing the same page, and the next page of 256 MiB
+//! - `pointer_chase/N`: a load that needs the one before, over 16 KiB to 256 MiB
+//!
+//! Fills and copies are aligned and stay in the first-level cache. The compiler writes out a short
+//! fixed length with the target's baseline vectors, and calls the C library for a long one. The
+//! chase runs over ordinary heap memory, so its larger steps include TLB misses, which cost more in
+//! a guest.
 
 use std::cell::Cell;
 use std::hint::black_box;

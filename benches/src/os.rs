@@ -1,4 +1,18 @@
 //! What the kernel charges: a system call, the clocks, a page fault and a wake-up.
+//!
+//! One operation of each case:
+//!
+//! - `syscall`: `getppid`
+//! - `clock_counter`: `rdtsc` or `cntvct_el0`, with no fence
+//! - `clock_monotonic`, `clock_coarse`, `clock_realtime`: `clock_gettime`, which the vDSO usually
+//!   answers
+//! - `clock_thread_cpu`: `clock_gettime` for the thread's CPU time, a real system call
+//! - `page_fault`: the first write to an anonymous page; mapping and unmapping are not timed
+//! - `thread_wake_up`: waking a thread that sleeps on another CPU, through a futex: half a round
+//!   trip
+//!
+//! Both threads take part in each wake-up, so their total rate counts it twice: once sent, and once
+//! received.
 
 use std::hint::black_box;
 use std::sync::OnceLock;

@@ -2,6 +2,18 @@
 //!
 //! The pool has the three levels of the Linux kernel's `page_pool`: a cache that only its owner
 //! touches, a ring that any CPU may return pages to, and the allocator.
+//!
+//! One operation of each case:
+//!
+//! - `page_local_cache`, `page_shared_ring`, `page_allocator`: 4 KiB taken from a page pool and
+//!   returned, by each of its three paths
+//! - `page_cross_cpu`: a page taken from the ring on one CPU, or returned to it on another
+//! - `malloc_reused`: 256 bytes allocated and freed at once
+//! - `malloc_bulk/N`: the same, where 4 to 256 are allocated before any is freed
+//! - `malloc_cross_cpu`: 256 bytes allocated on one CPU, or freed on another
+//!
+//! The cross-CPU cases include the `ArrayQueue` that carries the pointer, and the transfer of one
+//! line of the memory.
 
 use std::hint::black_box;
 use std::mem::MaybeUninit;

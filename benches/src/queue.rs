@@ -1,6 +1,15 @@
 //! crossbeam's queues, on one CPU and between CPUs.
 //!
-//! A bulk of words travels in one slot, so they share its synchronisation. An operation is a word.
+//! One operation of each case, after `array_`, `seg_` or `channel_`:
+//!
+//! - `same_cpu/N`: a word put and got again
+//! - `cross_cpu/N`: a word put on one CPU, or got on another
+//! - `all_cpus/N`: the same, with producers and consumers on alternate CPUs; needs four
+//!
+//! A bulk of N words, from 1 to 16, travels in one slot, and the cost is for each word. A queue
+//! holds 256 slots; `SegQueue` has no bound, so its producers hold back. Time spent waiting for
+//! room or for an item counts, so both ends show the pace of the slower. The cross-CPU figures can
+//! differ severalfold between runs, so heed their intervals before you choose a queue by them.
 
 use std::hint::black_box;
 

@@ -1,4 +1,19 @@
 //! Atomics and locks on every CPU at once: one for all, against one each.
+//!
+//! The first six come as `_shared`, one for all CPUs, and as `_per_cpu`. All need two CPUs or more.
+//!
+//! One operation of each case:
+//!
+//! - `atomic_read`, `atomic_add`: a load, and an atomic add
+//! - `spinlock`, `mutex`: lock, increment and unlock
+//! - `rwlock_read`, `rwlock_write`: the same with the standard `RwLock`; a reader only reads
+//! - `atomic_with_writers/N`, `rwlock_with_writers/N`: a write on the first 1 to 4 CPUs, and a read
+//!   on all the others
+//! - `false_sharing`, `padded`: a plain increment of a CPU's own word: eight words to a cache line,
+//!   or one
+//!
+//! An unfair lock shows as unequal rows. Where threads sleep, the cycles are those on the CPU.
+//! These cases also take `--latency`.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, RwLock};

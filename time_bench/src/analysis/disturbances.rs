@@ -14,6 +14,12 @@ struct Disturbance {
     advice: &'static str,
 }
 
+impl Disturbance {
+    fn has_name(&self, name: &str) -> bool {
+        name == self.name || (name, self.name) == ("latency_disturbed", "disturbed_core")
+    }
+}
+
 const ALL: [Disturbance; 7] = [
     Disturbance {
         name: "preempted",
@@ -83,7 +89,7 @@ fn of_row(row: &Row, team: &[&Row]) -> Vec<String> {
     let mut names = Vec::new();
     for one in &ALL {
         let is_allowed =
-            Kind::Machine.is_among(allowed) || allowed.iter().any(|name| name == one.name);
+            Kind::Machine.is_among(allowed) || allowed.iter().any(|name| one.has_name(name));
         if !is_allowed && (one.has_hit)(row, team) {
             names.push(one.name.to_owned());
         }

@@ -48,17 +48,17 @@ pub(super) fn list(points: &[&Point], family: &str, marks: &Marks) -> Markup {
         div.bars { @for point in bars {
             span.name { (label(&short_name(&point.key.path(), family), marks.on(point.key).as_deref())) }
             @if let Some(ns) = point.ns {
+                span { (time(ns.median)) }
+                span.quiet { @if let Some(cycles) = &point.cycles { (cycles) " cyc" } }
                 svg.bar {
                     title { (described(point, ns)) }
                     rect width=(percent(ns.median / longest)) y="2" height="12" {}
                     line.whisker x1=(percent(ns.low / longest)) x2=(percent(ns.high / longest))
                         y1="8" y2="8" {}
                 }
-                span { (time(ns.median)) }
-                span.quiet { @if let Some(cycles) = &point.cycles { (cycles) " cyc" } }
                 (histogram(&point.rows, ns.median))
             } @else {
-                span {} span { "-" } span {} span {}
+                span { "-" } span {} span {} span {}
             }
         } }
     }

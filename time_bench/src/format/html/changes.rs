@@ -38,6 +38,8 @@ fn intervals(comparisons: &[&Comparison], marks: &Marks, findings: &[Finding]) -
                 @let mark = marks.on(Key::of_comparison(comparison));
                 @let tone = class(tone(comparison.verdict()));
                 span.name { (label(&short_name(&path(comparison), family), mark.as_deref())) }
+                span class=[tone] { (comparison.change().map_or("-".into(), |by| change(by.median))) }
+                span class=[tone] { (comparison.verdict()) }
                 svg class=[tone] {
                     line.zero x1="50%" x2="50%" y2="100%" {}
                     @if let Some(by) = interval(comparison) {
@@ -48,8 +50,6 @@ fn intervals(comparisons: &[&Comparison], marks: &Marks, findings: &[Finding]) -
                         circle cx=(x(by.median)) cy="50%" r="3.5" {}
                     }
                 }
-                span class=[tone] { (comparison.change().map_or("-".into(), |by| change(by.median))) }
-                span class=[tone] { (comparison.verdict()) }
             }
             span.ends.quiet {
                 span { (change((-reach).exp_m1())) } span { "0" } span { (change(reach.exp_m1())) }

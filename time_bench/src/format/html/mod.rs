@@ -94,7 +94,7 @@ fn chapters(report: &Report, view: &View) -> Vec<Chapter> {
             "Cost per operation",
             "A bar is the median time, and its whisker the 95% interval. The small histogram \
              shows the samples from 0.7 to 2 times the median, with those beyond at its ends. \
-             A ~ marks cycles that are estimated.",
+             Estimated cycles have a ~.",
             bars::families(&points, marks),
         ),
         chapter(
