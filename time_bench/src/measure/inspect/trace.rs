@@ -81,7 +81,11 @@ fn step(
     // The stepper finds a span by its readings of the counter, however unsteady that is.
     let was_counter = std::mem::replace(&mut recorder.meter.clock.is_counter, true);
     let readings = recorder.call_watched(&mut watcher, loops, function);
-    let trace = watcher.stepper.expect("the watcher keeps it").take();
+    let trace = watcher
+        .stepper
+        .as_mut()
+        .expect("the watcher keeps it")
+        .take();
     recorder.meter.clock.is_counter = was_counter;
     Ok((trace, readings?.entries[0].record.ops))
 }
