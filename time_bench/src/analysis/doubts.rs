@@ -229,7 +229,11 @@ fn page_faults(row: &Row) -> Option<Doubt> {
 }
 
 fn unevenness(row: &Row, spoiled: &HashSet<(u32, u32)>) -> Option<Doubt> {
-    let whole = row.ns_per_op().filter(|&ns| is_uneven(ns))?;
+    // A mean that lies by the interval differs only as the machine's speed does.
+    let is_clear = |ns: Estimate| !(0.9 * ns.low..=1.1 * ns.high).contains(&ns.mean);
+    let whole = row
+        .ns_per_op()
+        .filter(|&ns| is_uneven(ns) && is_clear(ns))?;
     let varies = |ratio: f64| {
         let cause = match ratio > 1.0 {
             true => "as with a rare slow path, or a limit on the rate",

@@ -8,6 +8,7 @@ use crate::stats::stretch::{Cost, Round, Stretch, common_operations};
 
 /// A stretch under this many times the cost of its samples shows nothing that they do not.
 const ALIKE_RATIO: f64 = 1.5;
+const STEADY_SHARE: f64 = 0.9;
 
 fn stretches_of(row: &Row) -> Vec<Stretch<'_>> {
     let calm = row.figures.calm.filter(|_| row.cpus().is_none());
@@ -19,20 +20,33 @@ fn stretches_of(row: &Row) -> Vec<Stretch<'_>> {
     }))
 }
 
-/// The nanoseconds of an operation in a long run, and the most operations that a stretch held.
-pub(super) fn cost_of(row: &Row) -> Option<(f64, u64)> {
-    let (mut sum, mut weights, mut longest) = (0.0, 0.0, 0);
+#[derive(Clone, Copy)]
+pub(super) struct LongRun {
+    pub ns_per_op: f64,
+    /// The most that a stretch held.
+    pub operations: u64,
+    /// Whether it cost this all along, for a cause that is no busy sibling and no rare slow path.
+    pub is_steady: bool,
+}
+
+pub(super) fn of(row: &Row) -> Option<LongRun> {
+    let (mut sum, mut weights, mut operations, mut is_steady) = (0.0, 0.0, 0, true);
     for stretch in stretches_of(row) {
         if let Some(cost) = stretch.cost(stretch.operations()) {
             let weight = cost.noise.powi(-2);
-            (sum, weights) = (
-                sum + weight * cost.ns / slowdown_of(row, &cost),
-                weights + weight,
-            );
-            longest = longest.max(stretch.operations());
+            sum += weight * cost.ns / slowdown_of(row, &cost);
+            weights += weight;
+            operations = operations.max(stretch.operations());
+            is_steady &= stretch.calm_width.is_some()
+                && cost.was_calm
+                && cost.typical_ns > STEADY_SHARE * cost.ns;
         }
     }
-    (longest > 0).then(|| (sum / weights, longest))
+    (operations > 0).then(|| LongRun {
+        ns_per_op: sum / weights,
+        operations,
+        is_steady,
+    })
 }
 
 /// A stretch that was never calm, and cost about what such samples did, was slowed as they were.

@@ -1,7 +1,7 @@
 //! A row's estimates, from its records.
 
 use super::calm::{self, Choice};
-use super::long_run;
+use super::long_run::{self, LongRun};
 use super::stolen::kept_share;
 use crate::model::{
     CYCLES, Counter, CyclesSource, Estimate, INSTRUCTIONS, Named, Record, Row, SortedMap,
@@ -11,8 +11,9 @@ use crate::stats::sorted;
 /// Less than this is the clock's jitter, divided by billions of operations that never ran.
 const NOISE_NS: f64 = 1e-6;
 
-/// Where a long run costs less than this share of the samples, they had not settled, as when a
-/// cache takes long to fill. The long run then gives the median, and the interval reaches up to them.
+/// Where a long run and the samples differ by more than this factor, those had not settled, as when
+/// a cache or a queue takes long to fill. The long run then gives the median, and the interval
+/// reaches to them.
 const SETTLED_SHARE: f64 = 0.6;
 
 /// Fills in every estimate of `row` from its records.
@@ -34,20 +35,15 @@ pub(crate) fn summarise(row: &mut Row) {
     let (cycles, source) = cycles.unzip();
 
     let least = share_left_by_calm(row);
-    let long_run = long_run::cost_of(row).filter(|_| timed);
-    let dearer = (long_run.zip(ns)).map_or(1.0, |((long_ns, _), ns)| long_ns / ns.mean);
-    row.figures.stretch_operations = long_run.map(|(_, operations)| operations);
-    let settled = ns.map_or(1.0, |ns| dearer * ns.mean / ns.median);
-    let settled = if settled < SETTLED_SHARE {
-        settled
-    } else {
-        1.0
-    };
+    let long_run = long_run::of(row).filter(|_| timed);
+    row.figures.stretch_operations = long_run.map(|long| long.operations);
+    let dearer = (long_run.zip(ns)).map_or(1.0, |(long, ns)| long.ns_per_op / ns.mean);
+    let settled = (long_run.zip(ns)).map_or(1.0, |(long, ns)| settling(long, ns));
     let widened = |cost: Estimate| Estimate {
         median: cost.median * settled,
-        low: cost.low * least * settled,
+        low: cost.low * least * settled.min(1.0),
+        high: cost.high * settled.max(1.0),
         mean: cost.mean * dearer,
-        ..cost
     };
     [
         row.figures.ns_per_op,
@@ -82,6 +78,16 @@ pub(crate) fn summarise(row: &mut Row) {
             Some((name.to_owned(), Estimate::of(values)?))
         })
         .collect();
+}
+
+/// What the median of the samples, which cost `ns`, is to be multiplied by.
+fn settling(long: LongRun, ns: Estimate) -> f64 {
+    let is_cheaper = long.ns_per_op < SETTLED_SHARE * ns.median;
+    let is_dearer = long.is_steady && ns.mean.max(ns.median) < SETTLED_SHARE * long.ns_per_op;
+    match is_cheaper || is_dearer {
+        true => long.ns_per_op / ns.median,
+        false => 1.0,
+    }
 }
 
 /// `None` for less than 1%.
@@ -314,6 +320,28 @@ mod tests {
             [20.0, 2.5].map(figures),
             [[10.0, 10.0, 20.0], [2.5, 10.0, 2.5]]
         );
+    }
+
+    #[test]
+    fn a_queue_that_fills_gives_the_median_and_a_rare_slow_path_does_not() {
+        let figures = |piece_ns: fn(usize) -> f64| {
+            let mut row = row(records(100, 10.0));
+            (row.raw.records.iter_mut()).for_each(|record| record.core_width = Some(6.0));
+            row.figures.calm = Some(crate::model::Calm::of_width(6.0));
+            let piece = |place| Piece {
+                ops: 1000,
+                ns: 1000.0 * piece_ns(place),
+                core_width: Some(6.0),
+                ..Piece::default()
+            };
+            row.raw.stretches = vec![(0..60).map(piece).collect()];
+            summarise(&mut row);
+            let ns = row.figures.ns_per_op.unwrap();
+            [ns.low, ns.median, ns.mean].map(|ns| ns as f32)
+        };
+        assert_eq!(figures(|_| 25.0), [10.0, 25.0, 25.0]);
+        let flushing = |place| if place % 10 == 0 { 160.0 } else { 10.0 };
+        assert_eq!(figures(flushing), [10.0, 10.0, 25.0]);
     }
 
     #[test]

@@ -60,6 +60,8 @@ pub(crate) struct Stretch<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cost {
     pub ns: f64,
+    /// In its typical piece, which holds no rare slow path.
+    pub typical_ns: f64,
     pub noise: f64,
     /// Whether enough of it was calm to take a sibling's share out of the rest.
     pub was_calm: bool,
@@ -94,7 +96,8 @@ impl Stretch<'_> {
             }
             (done, was_calm) = (done.saturating_add(piece.ops), is_calm);
         }
-        let spike_ns = SPIKE_RATIO * median(counted.iter().map(|(ops, ns, _)| ns / ops))?;
+        let typical_ns = median(counted.iter().map(|(ops, ns, _)| ns / ops))?;
+        let spike_ns = SPIKE_RATIO * typical_ns;
         let (mut all, mut usual, mut costs) = ([[0.0; 2]; 2], [[0.0; 2]; 2], Vec::new());
         for &(ops, ns, is_calm) in &counted {
             let add = |[own_ops, own_ns]: [f64; 2]| [own_ops + ops, own_ns + ns];
@@ -127,6 +130,7 @@ impl Stretch<'_> {
         }
         (ns > 0.0 && ns.is_finite()).then_some(Cost {
             ns,
+            typical_ns,
             noise: noise.max(LEAST_NOISE),
             was_calm,
         })
