@@ -81,10 +81,13 @@ fn cargo_test_runs_each_once() {
 #[test]
 fn measurement_time_lengthens_the_stretch() {
     let ran = with_macros().run("--bench --output json --processes 1 --exact sum/0");
-    let report = ran.report();
-    let row = row(&report, "sum/0");
-    let mean_ns = row.ns_per_op().unwrap().mean();
-    let stretch_ns = mean_ns * row.stretch_operations().unwrap() as f64;
+    // The mean leaves out what a busy sibling added, so the pieces' own times count.
+    let json: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    let pieces = json["results"][0]["stretches"][0].as_array().unwrap();
+    let stretch_ns: f64 = pieces
+        .iter()
+        .map(|piece| piece["ns"].as_f64().unwrap())
+        .sum();
     assert!(stretch_ns > 1000.0 * MILLISECOND, "{stretch_ns}");
 }
 

@@ -153,6 +153,7 @@ fn cost(arm: &[&Row]) -> Cost {
     match arm[0].subject.cpus {
         Some(_) => Cost {
             stretch_operations: arm.iter().filter_map(|row| row.stretch_operations()).max(),
+            peak_bytes: super::concurrent::peak_bytes(arm),
             ..average_cost(&[&as_one(arm)])
         },
         None => average_cost(arm),

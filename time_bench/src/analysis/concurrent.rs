@@ -10,6 +10,7 @@ use crate::model::{
     RoleSummary, Row,
 };
 use crate::stats::mean;
+use crate::stats::sorted;
 
 /// A summary of each concurrent run that `rows` holds.
 pub(crate) fn summarise(rows: &[Row]) -> Vec<ConcurrentRun> {
@@ -51,7 +52,8 @@ fn run(rows: &[&Row]) -> Option<ConcurrentRun> {
             Some(last - first).filter(|_| sample[0].0.subject.thread.is_none())
         }),
         overlap: among_several(overlap),
-        fairness: among_several(fairness),
+        // At a fixed rate, all do as much.
+        fairness: among_several(fairness).filter(|_| wholes[0].rate().is_none()),
         sleeps_per_op: sleeps_per_op(&wholes),
         speedup: None,
         efficiency: None,
@@ -116,6 +118,7 @@ pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
     if counts_differ(rows) {
         return Cost {
             stretch_operations: rows.iter().filter_map(|row| row.stretch_operations()).max(),
+            peak_bytes: peak_bytes(rows),
             ..average_cost(&[&pooled(rows)])
         };
     }
@@ -135,10 +138,26 @@ pub(crate) fn average_cost(rows: &[&Row]) -> Cost {
         instructions_source: rows[0].figures.instructions_source,
         allocations_per_op: average(|row| Some(row.counter(ALLOCATIONS)?.per_op)),
         allocated_bytes_per_op: average(|row| Some(row.counter(ALLOCATED_BYTES)?.per_op)),
-        peak_bytes: average(|row| row.metric(PEAK_BYTES)),
+        peak_bytes: peak_bytes(rows),
         stretch_operations: rows.iter().filter_map(|row| row.stretch_operations()).max(),
         processes: HashSet::<u32>::from_iter(processes.map(|records| records[0].process)).len(),
     }
+}
+
+/// The highest peak that several samples of any worker reached, and as `high` the highest of all.
+/// A typical sample would miss a rare operation that needs much more.
+pub(super) fn peak_bytes(rows: &[&Row]) -> Option<Estimate> {
+    const SEVERAL: usize = 5;
+    let records = rows.iter().flat_map(|row| row.records());
+    let peaks = sorted(records.filter_map(|record| record.metric(PEAK_BYTES)));
+    let high = *peaks.last()?;
+    let recurring = peaks[peaks.len() - SEVERAL.min(peaks.len().div_ceil(2))];
+    Some(Estimate {
+        median: recurring,
+        low: recurring,
+        high,
+        mean: recurring,
+    })
 }
 
 fn over_samples(

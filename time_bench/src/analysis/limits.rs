@@ -41,19 +41,16 @@ pub(super) const MEMORY: Limit = Limit {
     figure: "peak memory",
     grown: "higher",
     absent: "no benchmark has a peak memory; make CountingAllocator the global allocator",
-    remedy: "give both sides a CountingAllocator, and inputs of a steady size",
+    remedy: "give both sides a CountingAllocator",
 };
 
 fn memory_of(comparison: &Comparison, _: &Report, threshold: f64) -> Option<Standing> {
     let peaks = [comparison.baseline_cost, comparison.candidate_cost].map(|cost| cost.peak_bytes);
-    let is_over = |old: f64, new: f64, by: f64| new > old * (1.0 + by);
     Some(match peaks {
         [None, None] => return None,
-        [Some(old), Some(new)] if is_over(old.high, new.low, threshold) => Standing::Over,
-        [Some(old), Some(new)] if !is_over(old.low, new.high, threshold) => Standing::Under,
-        [Some(old), Some(new)] if !is_over(old.median, new.median, threshold + FAR_OVER) => {
-            Standing::Straddles
-        }
+        // What just one side's samples happened to meet is no change.
+        [Some(old), Some(new)] if new.median > old.high * (1.0 + threshold) => Standing::Over,
+        [Some(_), Some(_)] => Standing::Under,
         _ => Standing::Unjudged,
     })
 }
@@ -92,8 +89,9 @@ fn judge(tail: &TailChange, threshold: f64) -> Standing {
 
 #[cfg(test)]
 mod tests {
+    use crate::analysis::concurrent::average_cost;
     use crate::analysis::gate::Gate;
-    use crate::analysis::synthetic::{records, report, row, run};
+    use crate::analysis::synthetic::{records, report, row, run, worker};
     use crate::model::{Histogram, Report};
 
     /// Twelve processes of one cost, in which one operation in 50 takes about `slow_ns`.
@@ -127,6 +125,24 @@ mod tests {
     }
 
     #[test]
+    fn a_stall_that_only_long_runs_reach_fails_once_four_agree() {
+        let against = |long_ns: &[f64]| {
+            let (mut old, mut new) = (with_tail(20, 2000.0), with_tail(20, 2000.0));
+            old.0.results[0].raw.stretch_p99_ns = vec![Some(2000.0); long_ns.len()];
+            new.0.results[0].raw.stretch_p99_ns = long_ns.iter().copied().map(Some).collect();
+            let both = Report::between(old.clone(), new.clone()).unwrap();
+            (
+                both.comparisons()[0].p99()[0].needs_stretches,
+                exit_code(old, new, false),
+            )
+        };
+        assert_eq!(against(&[2100.0]), (false, 0));
+        assert_eq!(against(&[7e6]), (true, 0));
+        assert_eq!(against(&[7e6, 2100.0]), (false, 0));
+        assert_eq!(against(&[7e6, 6e6, 8e6, 7e6]), (false, 1));
+    }
+
+    #[test]
     fn a_higher_peak_fails_and_a_missing_one_cannot_be_judged() {
         let with_peak = |bytes: Option<f64>| {
             let mut records = records(10, 100.0);
@@ -154,6 +170,32 @@ mod tests {
             let judged = gate.apply(&mut Report::between(with_peak(old), with_peak(new)).unwrap());
             assert_eq!(judged.map_or_else(|error| error.exit_code(), |()| 0), code);
         }
+    }
+
+    #[test]
+    fn the_peak_is_that_of_the_worst_worker_and_of_a_rare_operation() {
+        let peak = |period: usize| {
+            let mut workers = [0, 1].map(|cpu| worker("0-1", cpu, "a", 10.0, 0.0));
+            for (cpu, own) in workers.iter_mut().enumerate() {
+                own.raw.records = records(100, 10.0);
+                for (place, record) in own.raw.records.iter_mut().enumerate() {
+                    let bytes = if cpu == 1 && place % period == 0 {
+                        1e6
+                    } else {
+                        100.0
+                    };
+                    record.metrics.insert("peak_bytes".into(), bytes);
+                    record.ops += cpu as u64;
+                }
+                own.raw.conditions = Some(Default::default());
+            }
+            let peak = average_cost(&workers.each_ref()).peak_bytes.unwrap();
+            [peak.median, peak.high]
+        };
+        assert_eq!(
+            [1, 20, 100].map(peak),
+            [[1e6, 1e6], [1e6, 1e6], [100.0, 1e6]]
+        );
     }
 
     #[test]

@@ -38,6 +38,7 @@ fn row_of(mut alike: Vec<Series>, notes: &mut Vec<Warning>) -> Row {
         raw.started_ms.extend(other.raw.started_ms);
         raw.records.extend(other.raw.records);
         raw.stretches.extend(other.raw.stretches);
+        raw.stretch_p99_ns.extend(other.raw.stretch_p99_ns);
         raw.untrained_trials.extend(other.raw.untrained_trials);
         raw.cold_trials.extend(other.raw.cold_trials);
         raw.histograms.extend(other.raw.histograms);

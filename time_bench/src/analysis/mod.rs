@@ -27,7 +27,7 @@ pub(crate) mod row;
 mod stolen;
 #[cfg(test)]
 pub(crate) mod synthetic;
-mod tails;
+pub(crate) mod tails;
 pub(crate) mod team_doubts;
 mod team_rows;
 mod team_samples;

@@ -1,9 +1,9 @@
 //! The verdict on p99.
 
 use super::latency::{counted, percentiles};
-use crate::model::{Design, Histogram, Row, SortedMap, TailChange, Verdict};
+use crate::model::{Design, Histogram, Row, Series, SortedMap, TailChange, Verdict};
 use crate::stats::unpaired::{self, Process};
-use crate::stats::{Change, paired, process_pairs};
+use crate::stats::{Change, Interval, median, paired, process_pairs, sorted};
 
 const SHARE: f64 = 0.99;
 /// Processes or blocks are taken together until each group has this many operations.
@@ -11,6 +11,9 @@ const MIN_OPERATIONS: u64 = 500;
 const MIN_GROUPS: usize = 4;
 /// A tail is never known as well as a cost, so `same` has a wider margin.
 const MARGIN: f64 = 0.05;
+/// A long run tells another story if its change lies this far outside the interval, as a logarithm.
+const LONG_RUN_GAP: f64 = 0.4;
+const LONG_RUNS_TO_OVERRULE: usize = 4;
 
 /// Compares the workers of one role. `rows` verdicts share the chance of a false alarm.
 pub(super) fn compare(
@@ -20,7 +23,7 @@ pub(super) fn compare(
     rows: usize,
 ) -> Option<TailChange> {
     let (before, after) = (percentiles(old)?, percentiles(new)?);
-    let (baseline_ns, candidate_ns) = (before.p99?, after.p99?);
+    let (mut baseline_ns, mut candidate_ns) = (before.p99?, after.p99?);
     let change = match design {
         Design::Apart => apart(old, new, rows),
         Design::Turns | Design::Alternating => in_pairs(old, new, rows),
@@ -34,14 +37,57 @@ pub(super) fn compare(
         change
     };
     let change = change.filter(|change| change.interval.confident);
-    let change = change.map(widened);
+    let mut change = change.map(widened);
+    let mut needs_stretches = false;
+    if let Some(turns) = &mut change
+        && let Some(rounds) = dissenting_rounds(old, new, turns.interval)
+    {
+        let ratios = sorted(rounds.iter().map(|[old, new]| (new / old).ln()));
+        let (low, high) = (ratios[0], ratios[ratios.len() - 1]);
+        needs_stretches = rounds.len() < LONG_RUNS_TO_OVERRULE;
+        if needs_stretches {
+            turns.interval.low = turns.interval.low.min(low);
+            turns.interval.high = turns.interval.high.max(high);
+        } else {
+            (turns.interval.low, turns.interval.high) = (low, high);
+            turns.centre = median(ratios)?;
+            baseline_ns = median(rounds.iter().map(|[old, _]| *old))?;
+            candidate_ns = median(rounds.iter().map(|[_, new]| *new))?;
+        }
+    }
     Some(TailChange {
         role: new[0].subject.role.clone(),
         baseline_ns,
         candidate_ns,
+        needs_stretches,
         change: change.and_then(|change| change.estimate((candidate_ns / baseline_ns).ln())),
         verdict: change.map_or(Verdict::Unresolved, |change| change.verdict_within(MARGIN)),
     })
+}
+
+/// That of one process, if it made a stretch and has latencies.
+pub(crate) fn stretch_p99_ns(series: &Series) -> Option<Option<f64>> {
+    let raw = &series.raw;
+    (!raw.stretches.is_empty() && !raw.histograms.is_empty())
+        .then(|| tail_of(&Vec::from_iter(&raw.histograms)))
+}
+
+/// Both sides' p99 in each long run, if all of those lie far to one side of the short turns. Turns
+/// never reach a stall that comes once in many thousand operations.
+fn dissenting_rounds(old: &[&Row], new: &[&Row], turns: Interval) -> Option<Vec<[f64; 2]>> {
+    let worst = |workers: &[&Row], round: usize| {
+        let each = workers
+            .iter()
+            .filter_map(|row| *row.raw.stretch_p99_ns.get(round)?);
+        each.reduce(f64::max)
+    };
+    let count = new.iter().map(|row| row.raw.stretch_p99_ns.len()).max()?;
+    let both = |round| Some([worst(old, round)?, worst(new, round)?]);
+    let rounds = Vec::from_iter((0..count).filter_map(both));
+    let ratios = || rounds.iter().map(|[old, new]| (new / old).ln());
+    let dissent = ratios().all(|ratio| ratio > turns.high + LONG_RUN_GAP)
+        || ratios().all(|ratio| ratio < turns.low - LONG_RUN_GAP);
+    (dissent && !rounds.is_empty()).then_some(rounds)
 }
 
 fn in_pairs(old: &[&Row], new: &[&Row], rows: usize) -> Option<Change> {

@@ -89,7 +89,8 @@ impl Destination {
         within_size_limit(&mut || match self {
             Self::File(path) => Draft::beside(path)?.replace(path, contents),
             Self::Stream(path) => pour(contents, &mut File::options().append(true).open(path)?),
-            Self::Stdout => pour(contents, &mut io::stdout()),
+            // Behind a buffer of ours, its own would keep what did not fit, and try again at exit.
+            Self::Stdout => contents(&mut io::stdout()).and_then(|()| io::stdout().flush()),
             Self::Stderr => pour(contents, &mut io::stderr()),
         })
     }

@@ -81,8 +81,8 @@ impl Recorder {
     /// Times `operation` on a fresh input each call. Neither making the inputs nor dropping the
     /// results is timed. To keep an input's drop out too, return it, or use
     /// [`iter_with_ref`](Self::iter_with_ref). Inputs are made in batches that are small enough to
-    /// stay in the cache. Workers of a concurrent run make 2048 at a time, and if all make them,
-    /// they start each batch together.
+    /// stay in the cache. Workers of a concurrent run make 2048 at a time, or a whole sample's if
+    /// they share CPUs. If all make them, they start each batch together.
     ///
     /// ```text
     /// time = loops × (operation + a move of its input and of its result)

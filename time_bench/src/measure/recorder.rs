@@ -365,6 +365,12 @@ impl Recorder {
                         phase: Some(name.to_owned()),
                         ..Part::default()
                     });
+                    // Or the log's growth would be timed, and counted as the phase's allocations.
+                    let room = recorder.parts[0].laps.pending_ns.capacity();
+                    recorder.parts[recorder.current]
+                        .laps
+                        .pending_ns
+                        .reserve(room);
                 }
             }
             None

@@ -147,7 +147,8 @@ impl Cost {
     cost_accessors!();
 
     accessors! {
-        /// The most memory that an operation held, under a [`CountingAllocator`](crate::CountingAllocator).
+        /// The most memory that an operation held in at least five samples, and as `high` in any, under a
+        /// [`CountingAllocator`](crate::CountingAllocator).
         peak_bytes: Option<Estimate>;
         /// How many processes measured it.
         processes: usize;

@@ -55,6 +55,9 @@ encoded! {
         pub(crate) candidate_ns: f64,
         pub(crate) change: Option<Estimate>,
         pub(crate) verdict: Verdict,
+        /// Whether it takes more long runs to tell if the short turns hold.
+        #[encoded(sparse)]
+        pub(crate) needs_stretches: bool,
     }
 }
 

@@ -98,7 +98,12 @@ impl Row {
 
     /// The operations a second that it got done, if it could not sustain its [`rate`](Self::rate).
     pub fn overloaded_rate(&self) -> Option<f64> {
-        self.raw.conditions.as_ref()?.overloaded_rate
+        // On a busy machine, a backlog may have been put down to other tasks.
+        let ns = self.ns_per_op().filter(|_| self.raw.was_paced());
+        let most = ns
+            .map(|ns| 1e9 / ns.low)
+            .filter(|&most| Some(most) < self.rate());
+        self.raw.conditions.as_ref()?.overloaded_rate.or(most)
     }
 
     /// The event of this name, such as `instructions`, `page-faults` or `allocations`.

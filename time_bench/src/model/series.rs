@@ -88,6 +88,9 @@ encoded! {
         pub histograms: Vec<Histogram>,
         #[encoded(sparse)]
         pub stretches: Vec<Vec<Piece>>,
+        /// Between builds, the p99 of each process that made a stretch.
+        #[encoded(sparse)]
+        pub stretch_p99_ns: Vec<Option<f64>>,
         #[encoded(sparse)]
         pub untrained_trials: Vec<Trial>,
         #[encoded(sparse)]

@@ -7,7 +7,7 @@ use std::cell::Cell;
 /// `peak_bytes` to its metrics.
 ///
 /// It counts what the timed thread allocates while its timer runs. A reallocation counts as one
-/// allocation of the new size. The counting is itself timed: about ten instructions an allocation.
+/// allocation of the new size. The counting is itself timed: some twenty instructions an allocation.
 ///
 /// `peak_bytes` is the most that one operation had allocated and not yet freed. What earlier
 /// operations left behind, such as the results of a batch, does not count.
@@ -51,6 +51,11 @@ pub(crate) struct Heap {
     live: i64,
     /// The most that `live` has been.
     peak: i64,
+    /// The same two, if freeing older blocks stopped at zero.
+    own_live: i64,
+    own_peak: i64,
+    /// The most that one request added.
+    largest: i64,
 }
 
 /// What some timed spans did to the heap.
@@ -58,8 +63,18 @@ pub(crate) struct Heap {
 pub(crate) struct HeapTotals {
     pub allocations: u64,
     pub bytes: u64,
-    /// What the spans left allocated, and the same without those that freed more than they took.
+    /// What the spans left allocated.
     net: i64,
+    /// With older blocks that were freed counting against the new ones, and not.
+    levels: Levels,
+    own_levels: Levels,
+    largest: i64,
+}
+
+/// How high the allocated bytes stood in some spans.
+#[derive(Clone, Copy, Debug, Default)]
+struct Levels {
+    /// What all of them left.
     kept: i64,
     /// The highest peak of a span, and the most that one's peak was over what it left.
     peak: i64,
@@ -68,7 +83,7 @@ pub(crate) struct HeapTotals {
 
 thread_local! {
     // Constant and without a destructor, so that using it never allocates.
-    static HEAP: Cell<Heap> = const { Cell::new(Heap { allocations: 0, bytes: 0, live: 0, peak: 0 }) };
+    static HEAP: Cell<Heap> = const { Cell::new(Heap { allocations: 0, bytes: 0, live: 0, peak: 0, own_live: 0, own_peak: 0, largest: 0 }) };
 }
 
 impl Heap {
@@ -87,6 +102,39 @@ impl Heap {
         drop(std::hint::black_box(Box::new(0_u8)));
         Self::now().allocations != before
     }
+
+    #[inline]
+    fn grow(&mut self, bytes: i64) {
+        self.live = self.live.wrapping_add(bytes);
+        self.own_live = self.own_live.wrapping_add(bytes).max(0);
+        if bytes > 0 {
+            self.peak = self.peak.max(self.live);
+            self.own_peak = self.own_peak.max(self.own_live);
+            self.largest = self.largest.max(bytes);
+        }
+    }
+}
+
+impl Levels {
+    fn of_span(live: i64, peak: i64) -> Self {
+        let kept = live.max(0);
+        Self {
+            kept,
+            peak,
+            passing: peak - kept,
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.kept += other.kept;
+        self.peak = self.peak.max(other.peak);
+        self.passing = self.passing.max(other.passing);
+    }
+
+    /// What one of `ops` operations held in passing, and its share of what was left.
+    fn peak_of_one(self, ops: f64) -> f64 {
+        (self.passing as f64 + self.kept as f64 / ops).min(self.peak as f64)
+    }
 }
 
 impl From<Heap> for HeapTotals {
@@ -95,9 +143,9 @@ impl From<Heap> for HeapTotals {
             allocations: span.allocations,
             bytes: span.bytes,
             net: span.live,
-            kept: span.live.max(0),
-            peak: span.peak,
-            passing: span.peak - span.live.max(0),
+            levels: Levels::of_span(span.live, span.peak),
+            own_levels: Levels::of_span(span.own_live, span.own_peak),
+            largest: span.largest,
         }
     }
 }
@@ -107,21 +155,19 @@ impl HeapTotals {
         self.allocations += other.allocations;
         self.bytes += other.bytes;
         self.net += other.net;
-        self.kept += other.kept;
-        self.peak = self.peak.max(other.peak);
-        self.passing = self.passing.max(other.passing);
+        self.levels.add(other.levels);
+        self.own_levels.add(other.own_levels);
+        self.largest = self.largest.max(other.largest);
     }
 
-    /// The peak of one of `ops` operations: what it held in passing, and its share of what was left.
-    /// Marking where each operation begins would add to the time of every one.
+    /// The peak of one of `ops` operations. Marking where each begins would add to the time of all.
     pub fn peak_of_one(phases: &[Self], ops: u64) -> f64 {
-        let each = |bytes: i64| bytes as f64 / ops.max(1) as f64;
-        let (mut live, mut peak) = (0.0, 0.0_f64);
+        let (ops, mut live, mut peak) = (ops.max(1) as f64, 0.0, 0.0_f64);
         for phase in phases {
-            let own = (phase.passing as f64 + each(phase.kept)).min(phase.peak as f64);
-            peak = peak.max(live + own);
+            let alone = phase.own_levels.peak_of_one(ops).max(phase.largest as f64);
             // Each phase begins with what those before it left.
-            live += each(phase.net);
+            peak = peak.max(alone).max(live + phase.levels.peak_of_one(ops));
+            live += phase.net as f64 / ops;
         }
         peak.round()
     }
@@ -134,8 +180,7 @@ fn count(block: *mut u8, bytes: usize, old_bytes: usize) -> *mut u8 {
     heap.allocations = heap.allocations.wrapping_add(1);
     heap.bytes = heap.bytes.wrapping_add(bytes as u64);
     if !block.is_null() {
-        heap.live = heap.live.wrapping_add(bytes as i64 - old_bytes as i64);
-        heap.peak = heap.peak.max(heap.live);
+        heap.grow(bytes as i64 - old_bytes as i64);
     }
     HEAP.set(heap);
     block
@@ -143,9 +188,9 @@ fn count(block: *mut u8, bytes: usize, old_bytes: usize) -> *mut u8 {
 
 #[inline]
 fn count_freed(bytes: usize) {
-    let heap = HEAP.get();
-    let live = heap.live.wrapping_sub(bytes as i64);
-    HEAP.set(Heap { live, ..heap });
+    let mut heap = HEAP.get();
+    heap.grow(-(bytes as i64));
+    HEAP.set(heap);
 }
 
 // SAFETY: every call goes unchanged to an allocator that keeps the contract, and counting neither
@@ -188,8 +233,7 @@ mod tests {
         for &ops in batches {
             let mut span = Heap::default();
             for change in changes.repeat(ops as usize) {
-                span.live += change;
-                span.peak = span.peak.max(span.live);
+                span.grow(change);
             }
             totals.add(span.into());
         }
@@ -204,6 +248,7 @@ mod tests {
             assert_eq!(peak(&[5000, 1000, -5000], batches), 6000.0);
             // It frees its input, which was made before the timer ran.
             assert_eq!(peak(&[300, -1000], batches), 300.0);
+            assert_eq!(peak(&[-64_000, 60_000], batches), 60_000.0);
             assert_eq!(peak(&[], batches), 0.0);
         }
     }

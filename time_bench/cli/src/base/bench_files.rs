@@ -1,6 +1,7 @@
 //! The files of the working tree that make up a bench target, apart from the code that it measures.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::manifests::MANIFEST;
@@ -15,6 +16,8 @@ pub struct BenchFiles {
     pub home: PathBuf,
     /// What its sources name in quotes, as in `include_str!("../data/a.json")`.
     pub named: BTreeSet<PathBuf>,
+    /// Those of them that are no part of the code that is measured.
+    pub inputs: BTreeSet<PathBuf>,
 }
 
 impl BenchFiles {
@@ -27,16 +30,8 @@ impl BenchFiles {
             _ => main.clone(),
         };
         let mut named = BTreeSet::new();
-        for (place, entry) in plan.under(&home).filter(|(place, _)| is_rust(place)) {
-            let source = entry.contents().unwrap_or_default();
-            // What stands between two quotes is tried too, which saves us from reading Rust.
-            for quoted in String::from_utf8_lossy(&source).split('"') {
-                // After `env!("CARGO_MANIFEST_DIR")`, a path starts with a slash.
-                let path = quoted.trim_start_matches('/');
-                for start in [&place.with_file_name(""), package] {
-                    named.extend(plan.holder_of(&without_dots(&start.join(path))));
-                }
-            }
+        for (place, _) in plan.under(&home).filter(|(place, _)| is_rust(place)) {
+            named.extend(named_in(place, package, plan));
         }
         named.retain(|place| {
             let is_code = place.starts_with(&code) && (is_rust(place) || *place == code);
@@ -44,7 +39,13 @@ impl BenchFiles {
                 place.ends_with(MANIFEST) || plan.0.contains_key(&place.join(MANIFEST));
             !is_code && !is_package && !package.starts_with(place) && !place.starts_with(&home)
         });
-        Self { main, home, named }
+        let inputs = only_inputs(&named, &home, plan);
+        Self {
+            main,
+            home,
+            named,
+            inputs,
+        }
     }
 
     pub fn places(&self) -> impl Iterator<Item = &PathBuf> {
@@ -52,7 +53,52 @@ impl BenchFiles {
     }
 }
 
-fn is_rust(place: &Path) -> bool {
+/// The places that the source at `place` names, from its own folder or from its package's.
+fn named_in(place: &Path, package: &Path, plan: &Plan) -> Vec<PathBuf> {
+    let (source, mut named) = (plan.0[place].contents().unwrap_or_default(), Vec::new());
+    // What stands between two quotes is tried too, which saves us from reading Rust.
+    for quoted in String::from_utf8_lossy(&source).split('"') {
+        // After `env!("CARGO_MANIFEST_DIR")`, a path starts with a slash.
+        let path = quoted.trim_start_matches('/');
+        for start in [&place.with_file_name(""), package] {
+            named.extend(plan.holder_of(&without_dots(&start.join(path))));
+        }
+    }
+    named
+}
+
+/// Those of `named` that hold no code but tests, and that no library or build script names.
+fn only_inputs(named: &BTreeSet<PathBuf>, home: &Path, plan: &Plan) -> BTreeSet<PathBuf> {
+    let is_code = |place: &&PathBuf| {
+        let is_for_tests = |part| {
+            ["tests", "benches", "examples"]
+                .map(OsStr::new)
+                .contains(&part)
+        };
+        is_rust(place) && !place.starts_with(home) && !place.iter().any(is_for_tests)
+    };
+    let mut inputs = named.clone();
+    for source in plan.0.keys().filter(is_code) {
+        if inputs.is_empty() {
+            break;
+        }
+        let has_manifest = |folder: &&Path| plan.0.contains_key(&folder.join(MANIFEST));
+        let package = source
+            .ancestors()
+            .find(has_manifest)
+            .unwrap_or(Path::new(""));
+        let mut used = named_in(source, package, plan);
+        // An empty string or a slash names a folder that the source lies in.
+        used.retain(|place| !source.starts_with(place));
+        used.push(source.clone());
+        for place in used {
+            inputs.retain(|input| !place.starts_with(input) && !input.starts_with(&place));
+        }
+    }
+    inputs
+}
+
+pub fn is_rust(place: &Path) -> bool {
     place.extension().is_some_and(|end| end == "rs")
 }
 

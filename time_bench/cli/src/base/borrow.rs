@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use super::bench_files::BenchFiles;
+use super::bench_files::{BenchFiles, is_rust};
 use super::files::tables;
 use super::harness::LIBRARIES;
 use super::manifests::{
     DEV_DEPENDENCIES, Dependency, Manifests, push, sections, table_at, table_for, text,
 };
-use super::plan::{Entry, Plan};
+use super::plan::Plan;
 use super::relocate::{relative, without_dots};
 use super::select::BenchId;
 
@@ -93,11 +93,10 @@ impl Loan<'_> {
 
     fn remove_own_targets(&mut self, package: &Package, folder: &Path) {
         for files in package.benches.values() {
-            let home = moved(&files.home, &package.folder, folder);
-            self.borrower
-                .plan
-                .0
-                .retain(|place, _| !place.starts_with(&home));
+            for own in [&files.home].into_iter().chain(&files.inputs) {
+                let own = moved(own, &package.folder, folder);
+                (self.borrower.plan.0).retain(|place, _| !place.starts_with(&own));
+            }
         }
         let manifest = self.manifest(folder);
         manifest.remove("bench");
@@ -215,7 +214,7 @@ impl Loan<'_> {
         if own.contains_key(folder)
             || !own.contains_key(&workspace)
             || !measured.any(|one| self.point_at_own_copy(&mut one.clone()))
-            || !self.is_mostly_benchmarks(package)
+            || !self.holds_only_benchmarks(package)
         {
             return None;
         }
@@ -241,17 +240,26 @@ impl Loan<'_> {
         Some(folder.clone())
     }
 
-    fn is_mostly_benchmarks(&self, package: &Package) -> bool {
-        let size = |place: &Path| -> usize {
-            let entries = self.lender.plan.under(place).map(|(_, entry)| entry);
-            entries
-                .filter_map(Entry::contents)
-                .map(|bytes| bytes.len())
-                .sum()
-        };
+    /// A little code besides is taken for their helpers, unless it may be a package that was renamed.
+    fn holds_only_benchmarks(&self, package: &Package) -> bool {
         let homes = BTreeSet::from_iter(package.benches.values().map(|files| &files.home));
-        size(&package.folder.join("src")) < homes.into_iter().map(|home| size(home)).sum()
+        let (mut bench_bytes, mut other_bytes) = (0, 0);
+        for (place, entry) in self.lender.plan.under(&package.folder) {
+            let source = is_rust(place).then(|| entry.contents()).flatten();
+            let bytes = source.map_or(0, |source| source.trim_ascii().len());
+            match homes.iter().any(|home| place.starts_with(home)) {
+                true => bench_bytes += bytes,
+                false => other_bytes += bytes,
+            }
+        }
+        let none_is_gone = package_names(self.borrower).is_subset(&package_names(self.lender));
+        other_bytes == 0 || other_bytes < bench_bytes && none_is_gone
     }
+}
+
+fn package_names(tree: &Tree) -> BTreeSet<&str> {
+    let packages = (tree.manifests.0.values()).filter_map(|one| table_at(one, &["package"]));
+    packages.filter_map(|about| text(about, "name")).collect()
 }
 
 fn is_harness(dependency: &Dependency) -> bool {

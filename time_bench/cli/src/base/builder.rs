@@ -244,6 +244,12 @@ impl<'a> Builder<'a> {
         Ok(digest(parts))
     }
 
+    /// Stands for all of the working tree's sources, any of which may decide what benchmarks it has.
+    pub fn digest_of_working_tree(&self) -> String {
+        let each = |(place, entry): (_, &Entry)| digest((place, entry.contents()));
+        digest(Vec::from_iter(self.tree.plan.0.iter().map(each)))
+    }
+
     /// Adds time_bench and bench targets to the files of a commit.
     fn equip(&self, plan: Plan, copy: &Path, borrowing: Borrowing) -> (Tree, BTreeSet<BenchId>) {
         let committed = Manifests::of(&plan);

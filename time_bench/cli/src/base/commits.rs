@@ -1,8 +1,10 @@
 //! Builds the commits of a range with the working tree's bench targets, each in a folder of its own.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use time_bench::internal::{Build, Target, interruption};
 use time_bench::{Error, ErrorKind, Report};
 
@@ -23,12 +25,31 @@ const BOUND: Bound = Bound {
     bytes: 6 << 30,
 };
 
-/// Why a commit has no build of a target.
-#[derive(Clone)]
+/// Why a benchmark cannot be measured at a commit.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Fault {
+    pub kind: FaultKind,
     pub cause: String,
-    /// Whether it lies in the code. Any other may be gone at the next call.
-    pub is_lasting: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum FaultKind {
+    /// The commit runs, and has no such benchmark.
+    Absent,
+    /// Its code does not compile.
+    Code,
+    /// It was not built for another cause, which may be gone at the next call.
+    Build,
+    Run,
+}
+
+impl Fault {
+    pub fn of_run(cause: impl Display) -> Self {
+        Self {
+            kind: FaultKind::Run,
+            cause: format!("it does not run: {cause}"),
+        }
+    }
 }
 
 pub struct Commits<'a> {
@@ -54,6 +75,10 @@ impl<'a> Commits<'a> {
     /// While it stays the same, so does the build of any commit.
     pub fn digest(&self) -> Result<String, Error> {
         self.builder.digest()
+    }
+
+    pub fn digest_of_working_tree(&self) -> String {
+        self.builder.digest_of_working_tree()
     }
 
     pub fn describe(&self, report: &mut Report) -> Result<(), Error> {
@@ -145,20 +170,26 @@ impl<'a> Commits<'a> {
                 revision.side.benches,
             ))
         });
-        let fault = |cause: String, is_lasting| Err(Fault { cause, is_lasting });
+        let fault = |cause: String, kind| Err(Fault { kind, cause });
         let mut all = BTreeMap::new();
         for bench in &self.builder.working_tree.benches {
             let own = match &outcome {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {
                     return Err(interruption());
                 }
-                Err(error) => fault(error.to_string(), false),
+                Err(error) => fault(error.to_string(), FaultKind::Build),
                 Ok((built, ..)) if built.contains_key(bench) => Ok(built[bench].clone()),
                 Ok((_, build, benches)) if benches.contains(bench) => {
                     let cause = format!("it does not build: {}", build.cause_for(bench));
-                    fault(cause, build.has_faulty_code())
+                    match build.has_faulty_code() {
+                        true => fault(cause, FaultKind::Code),
+                        false => fault(cause, FaultKind::Build),
+                    }
                 }
-                Ok(_) => fault(format!("it has no package {}", bench.package), true),
+                Ok(_) => fault(
+                    format!("it has no package {}", bench.package),
+                    FaultKind::Code,
+                ),
             };
             all.insert(bench.clone(), own);
         }

@@ -112,6 +112,12 @@ impl Repository {
         Ok(listed.lines().rev().map(split).collect())
     }
 
+    pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool, Error> {
+        let mut command = git(&self.root);
+        command.args(["merge-base", "--is-ancestor", ancestor, of]);
+        Ok(run(&mut command, Stderr::Keep)?.status.success())
+    }
+
     pub fn object(&self, name: &str) -> Result<Option<String>, Error> {
         let mut command = git(&self.root);
         command.args(["rev-parse", "--verify", "--quiet", name]);

@@ -39,7 +39,7 @@ mod targets;
 pub use args::BaseArgs;
 pub use cache::{Bound, mark_as_used, trim};
 pub use cargo::Cargo;
-pub use commits::{Commits, Fault};
+pub use commits::{Commits, Fault, FaultKind};
 pub use files::{AtPath, digest};
 pub use git::Repository;
 pub use in_place::build_with_debug_info;

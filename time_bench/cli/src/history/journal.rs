@@ -9,7 +9,7 @@ use time_bench::internal::comparison_label;
 use time_bench::{Error, Report};
 
 use super::findings::{Change, Function};
-use crate::base::{AtPath, Bound, digest, mark_as_used, trim};
+use crate::base::{AtPath, Bound, Fault, digest, mark_as_used, trim};
 
 /// Each set of benchmarks and flags has a journal of its own.
 const BOUND: Bound = Bound {
@@ -26,12 +26,12 @@ pub struct Benchmark {
 
 #[derive(Serialize, Deserialize)]
 pub enum Entry {
-    /// The working tree's benchmarks.
-    Suite(Vec<Benchmark>),
+    /// The benchmarks of the working tree that has this digest.
+    Suite(String, Vec<Benchmark>),
     Fault {
         benchmark: Benchmark,
         commit: String,
-        cause: String,
+        fault: Fault,
     },
     Measured(Measured),
 }

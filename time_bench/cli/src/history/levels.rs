@@ -20,8 +20,9 @@ pub struct Shift {
 
 impl Shift {
     pub fn of(change: Change) -> Option<Self> {
-        let reach = (change.high.ln_1p() - change.low.ln_1p()) / 2.0;
         let log = change.median.ln_1p();
+        // An allowance for layout lengthens only one side.
+        let reach = (change.high.ln_1p() - log).max(log - change.low.ln_1p());
         let error = (reach / ERRORS).max(LEAST_ERROR);
         (log + reach).is_finite().then_some(Self { log, error })
     }

@@ -9,7 +9,7 @@ use super::findings::Commit;
 use super::journal::{Benchmark, Entry, Journal, Measured};
 use super::walk::{Request, Walk, Wishes};
 use crate::args::Comparing;
-use crate::base::{Commits, Fault};
+use crate::base::{Commits, Fault, FaultKind};
 
 pub struct Measurer<'a> {
     pub args: &'a Comparing,
@@ -24,8 +24,13 @@ pub struct Measurer<'a> {
 impl Measurer<'_> {
     /// The working tree's benchmarks.
     pub fn suite(&mut self) -> Result<Vec<Benchmark>, Error> {
-        if let Some(Entry::Suite(suite)) = self.journal.entries.first() {
-            return Ok(suite.clone());
+        let sources = self.commits.digest_of_working_tree();
+        for entry in &self.journal.entries {
+            if let Entry::Suite(known, suite) = entry
+                && *known == sources
+            {
+                return Ok(suite.clone());
+            }
         }
         self.announce("building the working tree");
         let mut suite = Vec::new();
@@ -40,7 +45,7 @@ impl Measurer<'_> {
         if suite.is_empty() {
             return Err(Error::usage("the working tree has no such benchmark"));
         }
-        self.journal.add(Entry::Suite(suite.clone()))?;
+        self.journal.add(Entry::Suite(sources, suite.clone()))?;
         Ok(suite)
     }
 
@@ -100,6 +105,8 @@ impl Measurer<'_> {
         let mut versus = self.args.versus(Report::new());
         versus.effort.gate = Gate {
             threshold: request.threshold,
+            p99_threshold: (self.args.verdicts.fail_p99_above)
+                .filter(|_| request.pair.into_iter().all(|place| self.is_end(place))),
             ..Gate::default()
         };
         versus.attribution = versus.attribution.filter(|_| request.explains);
@@ -130,8 +137,11 @@ impl Measurer<'_> {
         for benchmark in std::mem::take(benchmarks) {
             match &listed {
                 Ok(ids) if ids.contains(&benchmark.id) => benchmarks.push(benchmark),
-                Ok(_) => self.note_fault(benchmark, place, "it has no such benchmark", true)?,
-                Err(fault) => self.note_fault(benchmark, place, &fault.cause, fault.is_lasting)?,
+                Ok(_) => {
+                    let (kind, cause) = (FaultKind::Absent, "it has no such benchmark".into());
+                    self.note_fault(benchmark, place, Fault { kind, cause })?;
+                }
+                Err(fault) => self.note_fault(benchmark, place, fault.clone())?,
             }
         }
         Ok(())
@@ -154,10 +164,7 @@ impl Measurer<'_> {
             match build.map(|build| build.with(&self.arguments).benchmarks(self.args.timeout)) {
                 Ok(Ok(ids)) => Ok(ids),
                 Ok(Err(error)) if error.kind() == ErrorKind::Interrupted => return Err(error),
-                Ok(Err(error)) => Err(Fault {
-                    cause: format!("it does not run: {error}"),
-                    is_lasting: true,
-                }),
+                Ok(Err(error)) => Err(Fault::of_run(error)),
                 Err(fault) => Err(fault),
             };
         self.listed.insert(key, listed.clone());
@@ -173,7 +180,7 @@ impl Measurer<'_> {
         let mut has_failed = false;
         for (place, failure) in request.pair.into_iter().zip(&compared.failures) {
             if let Some(cause) = failure {
-                self.note_fault(benchmark, place, &format!("it does not run: {cause}"), true)?;
+                self.note_fault(benchmark, place, Fault::of_run(cause))?;
                 has_failed = true;
             }
         }
@@ -195,23 +202,32 @@ impl Measurer<'_> {
         &mut self,
         benchmark: &Benchmark,
         place: usize,
-        cause: &str,
-        is_lasting: bool,
+        fault: Fault,
     ) -> Result<(), Error> {
         // Ctrl-C reaches the benchmark's process too.
         if time_bench::interrupted() {
             return Err(interruption());
         }
+        let is_lasting = match fault.kind {
+            FaultKind::Absent | FaultKind::Code => true,
+            FaultKind::Build => false,
+            // The cause may lie outside the repository, and without an end no gate can pass.
+            FaultKind::Run => !self.is_end(place),
+        };
         let fault = Entry::Fault {
             benchmark: benchmark.clone(),
             commit: self.range[place].hash.clone(),
-            cause: cause.to_owned(),
+            fault,
         };
         if is_lasting {
             return self.journal.add(fault);
         }
         self.journal.entries.push(fault);
         Ok(())
+    }
+
+    fn is_end(&self, place: usize) -> bool {
+        place == 0 || place == self.range.len() - 1
     }
 
     fn announce(&self, line: &str) {

@@ -11,7 +11,7 @@ use super::measure::Measurer;
 use super::show::print;
 use super::walk::Walk;
 use crate::args::HistoryArgs;
-use crate::base::{Cargo, Commits, Repository, digest};
+use crate::base::{Cargo, Commits, FaultKind, Repository, digest};
 
 const CUT_SHORT: &str = "the search was cut short, so steps may be missing; the same command \
     carries on from here";
@@ -38,6 +38,7 @@ pub fn run(
 
     let arguments = args.arguments(filters);
     let effort = (args.processes, args.budget, args.timeout, args.no_turns);
+    let effort = format!("{effort:?} {:?}", args.verdicts.fail_p99_above);
     let machine = (preface.machine().cpu_model(), preface.machine().cpus());
     let flags = (&arguments.measuring, &arguments.selecting, effort);
     let key = digest((commits.digest()?, flags, machine, env!("CARGO_PKG_VERSION")));
@@ -63,8 +64,11 @@ pub fn run(
     }
 
     let mut report = report_of(&suite, &range, &measurer.journal, preface)?;
+    let failure = report.warnings().iter().find(|one| one.kind() == "failed");
+    let has_run = failure.map_or(Ok(()), |one| Err(Error::failed(one.to_string())));
     if report.comparisons().is_empty() && !suite.is_empty() {
         finished?;
+        has_run?;
         let why = report
             .warnings()
             .iter()
@@ -79,7 +83,7 @@ pub fn run(
     if time_bench::interrupted() {
         return Err(interruption());
     }
-    judged.and_then(|()| check_measured(&report))
+    has_run.and(judged).and_then(|()| check_measured(&report))
 }
 
 /// Oldest first, along first parents.
@@ -111,6 +115,12 @@ fn commits_in(
         ),
     );
     if start.0 != first {
+        if !repository.is_ancestor(&start.0, &first)? {
+            return Err(Error::usage(format!(
+                "git has no commits that lead from `{from}` to `{to}`; in a shallow clone, run \
+                 `git fetch --unshallow`"
+            )));
+        }
         let note = format!(
             "`{from}` is not among the first parents of `{to}`, so the range starts where it branched off"
         );
@@ -150,14 +160,29 @@ fn report_of(
             totals.push((prefix.clone(), journal.report_of(total)?));
         }
         histories.extend(walk.histories(prefix));
-        // Without the last commit a regression may be missed, so that stops a gate.
-        for (end, which, kind) in [
-            (range.len() - 1, "last", "not_compared"),
-            (0, "first", "baseline_incomplete"),
-        ] {
-            if let Some(cause) = walk.faults.get(&end) {
-                let message = format!("it was not measured at the {which} commit, since {cause}");
-                preface.warn(Some(&format!("{prefix}{}", benchmark.id)), kind, message);
+        let name = format!("{prefix}{}", benchmark.id);
+        for (end, which) in [(range.len() - 1, "last"), (0, "first")] {
+            let Some(fault) = walk.faults.get(&end) else {
+                continue;
+            };
+            // Without either end a regression may be missed, unless the benchmark is new.
+            let kind = match (end, fault.kind) {
+                (0, FaultKind::Absent) => "baseline_incomplete",
+                (1.., FaultKind::Run) => "failed",
+                _ => "not_compared",
+            };
+            let message = format!(
+                "it was not measured at the {which} commit, since {}",
+                fault.cause
+            );
+            preface.warn(Some(&name), kind, message);
+        }
+        for explained in walk.explanations() {
+            for warning in journal.report_of(explained)?.warnings() {
+                if ["no_debug_info", "not_profiled"].contains(&warning.kind()) {
+                    let about = warning.name().and(Some(name.as_str()));
+                    preface.warn(about, warning.kind(), warning.message());
+                }
             }
         }
     }

@@ -6,13 +6,14 @@ use super::findings::{Commit, History, Point, Skipped, Step};
 use super::journal::{Benchmark, Entry, Journal, Measured, Row};
 use super::levels::Shift;
 use super::search::{Evidence, Pair};
+use crate::base::Fault;
 
 pub struct Walk<'a> {
     range: &'a [Commit],
     evidence: Evidence,
     measured: Vec<(Pair, &'a Measured)>,
     /// By the place of the commit.
-    pub faults: BTreeMap<usize, &'a str>,
+    pub faults: BTreeMap<usize, &'a Fault>,
 }
 
 /// What the user has asked for besides the search.
@@ -45,9 +46,9 @@ impl<'a> Walk<'a> {
                 Entry::Fault {
                     benchmark: own,
                     commit,
-                    cause,
+                    fault,
                 } if own == benchmark => {
-                    faults.extend(places.get(commit).map(|&place| (place, cause.as_str())));
+                    faults.extend(places.get(commit).map(|&place| (place, fault)));
                 }
                 _ => {}
             }
@@ -114,6 +115,10 @@ impl<'a> Walk<'a> {
         Some(self.measured.iter().rfind(|(pair, _)| *pair == ends)?.1)
     }
 
+    pub fn explanations(&self) -> impl Iterator<Item = &'a Measured> {
+        (self.measured.iter().map(|(_, one)| *one)).filter(|one| one.is_explained)
+    }
+
     fn explanation(&self, pair: Pair) -> Option<&'a Measured> {
         let mut own = self.measured.iter().filter(|(other, _)| *other == pair);
         Some(own.rfind(|(_, measured)| measured.is_explained)?.1)
@@ -165,9 +170,9 @@ impl<'a> Walk<'a> {
         }
         history
             .skipped
-            .extend(self.faults.iter().map(|(&place, cause)| Skipped {
+            .extend(self.faults.iter().map(|(&place, fault)| Skipped {
                 commit: commit(place),
-                cause: cause.to_string(),
+                cause: fault.cause.clone(),
             }));
         history
     }

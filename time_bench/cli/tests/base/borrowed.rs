@@ -135,3 +135,34 @@ fn the_code_that_is_measured_is_never_lent() {
         .quickly("")
         .refused("has no bench target to measure in app");
 }
+
+#[test]
+fn a_renamed_package_is_not_lent_however_large_its_benchmarks() {
+    let project = Project::empty();
+    project.write("Cargo.toml", "[workspace]\nmembers = ['crates/*']");
+    project.library("crates/core", "shared", "");
+    project.library("crates/old", "earlier_name", "pub const COST: u32 = 100;");
+    project.commit();
+    project.git("rm -r --quiet crates/old");
+    project.app("crates/app", "[dependencies]\nshared.path = '../core'");
+    project
+        .quickly("")
+        .refused("has no bench target to measure in app");
+}
+
+#[test]
+fn same_benches_brings_their_inputs_and_not_the_librarys() {
+    let project = Project::new();
+    project.write(
+        "src/lib.rs",
+        "pub const COST: u32 = include!(\"../data/table\");",
+    );
+    let cost = "app::COST + include!(\"../data/input\") + include!(\"../data/table\")";
+    project.write("benches/speed.rs", &stand_in_costing(cost));
+    for (table, input) in [("50", "1"), ("60", "7")] {
+        project.commit();
+        project.write("data/table", table);
+        project.write("data/input", input);
+    }
+    project.quickly("--same-benches").costs("107", "127");
+}

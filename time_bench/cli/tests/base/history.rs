@@ -181,3 +181,45 @@ fn a_range_that_cannot_be_measured_is_refused_with_the_cause() {
         history(&project, range).refused(remedy);
     }
 }
+
+#[test]
+fn a_gate_does_not_pass_on_a_part_of_the_range() {
+    let (project, commits) = project_of(&["broken", "100", "100"]);
+    history(&project, &commits[0]).exits(0);
+    let gated = history(&project, &format!("{} --fail-above 2%", commits[0]));
+    gated.exits(2).says("not measured at the first commit");
+
+    // As in a shallow clone, the last commits do not lead back to the first.
+    project.write(".git/shallow", &format!("{}\n", commits[1]));
+    history(&project, &commits[0]).refused("--unshallow");
+}
+
+#[test]
+fn a_benchmark_that_fails_at_the_last_commit_fails_and_is_tried_again() {
+    let (project, commits) = project_of(&["100", "110"]);
+    let needed = project.outside.join("needed");
+    let lists = "std::env::args().any(|flag| flag == \"--list\")";
+    let cost =
+        format!("{{ assert!({lists} || std::fs::read({needed:?}).is_ok()); app::COST }}, markers");
+    project.write(
+        "benches/speed.rs",
+        &STAND_IN.replace("app::COST, markers", &cost),
+    );
+    history(&project, &commits[0]).exits(1);
+    project.write(&needed, "");
+    let again = history(&project, &commits[0]);
+    assert_eq!(steps(&found(again.exits(0))[0]), [(&*commits[1], 10.0)]);
+}
+
+#[test]
+fn the_benchmarks_are_listed_again_when_the_working_tree_changes() {
+    let (project, commits) = project_of(&["100", "110"]);
+    history(&project, &commits[0]).exits(0);
+    let manifest = fs::read_to_string(project.root.join("Cargo.toml")).unwrap();
+    let renamed = manifest.replace("'speed'", "'pace'\npath = 'benches/speed.rs'");
+    assert_ne!(renamed, manifest);
+    project.write("Cargo.toml", &renamed);
+    history(&project, &commits[0])
+        .exits(0)
+        .says("building the working tree");
+}

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::analysis::analyse;
 use crate::analysis::between::{Basis, compare_runs, shared_roles};
 use crate::analysis::concurrent::average_cost;
+use crate::analysis::tails::stretch_p99_ns;
 use crate::harness::driver::{Benchmark, NEW, OLD, Pairing};
 use crate::model::{Cost, Design, Key, Report, Samples, Series};
 use crate::run::protocol::Measured;
@@ -67,6 +68,7 @@ fn samples_of(benchmark: &Benchmark, side: usize, scope: Scope) -> Vec<Samples> 
     for series in &mut first.series {
         let key = Key::of(&series.subject);
         let is_same = |other: &&Series| Key::of(&other.subject) == key;
+        series.raw.stretch_p99_ns = Vec::from_iter(stretch_p99_ns(series));
         for other in side
             .stretches
             .iter()
@@ -74,9 +76,11 @@ fn samples_of(benchmark: &Benchmark, side: usize, scope: Scope) -> Vec<Samples> 
             .filter(is_same)
         {
             series.raw.stretches.extend_from_slice(&other.raw.stretches);
+            series.raw.stretch_p99_ns.extend(stretch_p99_ns(other));
         }
         if scope == Scope::Pairs {
             series.raw.stretches.clear();
+            series.raw.stretch_p99_ns.clear();
         }
         let counted = side
             .counted

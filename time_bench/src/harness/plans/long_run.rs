@@ -83,7 +83,9 @@ impl LongRun {
             over && !may_go_on(rounds, false)
         };
         let is_open = |c: &&Comparison| {
-            c.needs_stretches && !fails_gate(c) || c.by_stretches && !is_settled(c, self.threshold)
+            c.needs_stretches && !fails_gate(c)
+                || c.by_stretches && !is_settled(c, self.threshold)
+                || c.p99().iter().any(|tail| tail.needs_stretches)
         };
         let open = report.comparisons().iter().filter(is_open);
         let labels = Vec::from_iter(open.map(|c| Key::of_comparison(c).run().label()));
