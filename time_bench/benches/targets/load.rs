@@ -50,11 +50,11 @@ pub fn register(suite: &mut Suite) {
             &two_cpus()?,
             |worker| {
                 worker.set_role(["push", "pop"][worker.index()]);
-                Ok((0, 0))
+                Ok(())
             },
-            |rec, end| match rec.worker() {
-                0 => rec.iter(|| ring.push(end)),
-                _ => rec.iter(|| ring.pop(end)),
+            |rec, ()| match rec.worker() {
+                0 => rec.iter(|| ring.push()),
+                _ => rec.iter(|| ring.pop()),
             },
         )
     });
@@ -103,40 +103,56 @@ impl SpinLock {
 
 const SLOTS: u64 = 1024;
 
-/// One producer's queue to one consumer. Each end keeps its own index, and the other's as last seen.
+/// One producer's queue to one consumer.
 #[repr(C, align(128))]
 struct Ring {
-    /// The head is the first, and the tail is its neighbour or two cache lines on.
-    indices: [AtomicU64; 32],
+    /// The consumer's is the first, and the producer's is its neighbour or two cache lines on.
+    ends: [End; 16],
     slots: [AtomicU64; SLOTS as usize],
-    tail_at: usize,
+    producer_at: usize,
+}
+
+#[derive(Default)]
+#[repr(C)]
+struct End {
+    index: AtomicU64,
+    /// The other end's index, as it was last read.
+    seen: AtomicU64,
+}
+
+impl End {
+    /// Waits for as long as the other end's index is `blocking`.
+    fn wait_for(&self, other: &Self, blocking: u64) {
+        while self.seen.load(Relaxed) == blocking {
+            self.seen.store(other.index.load(Acquire), Relaxed);
+            std::hint::spin_loop();
+        }
+    }
 }
 
 impl Ring {
     fn new(is_packed: bool) -> Self {
         Self {
-            indices: Default::default(),
+            ends: Default::default(),
             slots: [const { AtomicU64::new(0) }; SLOTS as usize],
-            tail_at: if is_packed { 1 } else { 16 },
+            producer_at: if is_packed { 1 } else { 8 },
         }
     }
 
-    fn push(&self, (tail, seen_head): &mut (u64, u64)) {
-        while *tail - *seen_head == SLOTS {
-            *seen_head = self.indices[0].load(Acquire);
-        }
-        self.slots[(*tail % SLOTS) as usize].store(*tail, Relaxed);
-        *tail += 1;
-        self.indices[self.tail_at].store(*tail, Release);
+    fn push(&self) {
+        let own = &self.ends[self.producer_at];
+        let tail = own.index.load(Relaxed);
+        own.wait_for(&self.ends[0], tail.wrapping_sub(SLOTS));
+        self.slots[(tail % SLOTS) as usize].store(tail, Relaxed);
+        own.index.store(tail + 1, Release);
     }
 
-    fn pop(&self, (head, seen_tail): &mut (u64, u64)) -> u64 {
-        while head == seen_tail {
-            *seen_tail = self.indices[self.tail_at].load(Acquire);
-        }
-        let item = self.slots[(*head % SLOTS) as usize].load(Relaxed);
-        *head += 1;
-        self.indices[0].store(*head, Release);
+    fn pop(&self) -> u64 {
+        let own = &self.ends[0];
+        let head = own.index.load(Relaxed);
+        own.wait_for(&self.ends[self.producer_at], head);
+        let item = self.slots[(head % SLOTS) as usize].load(Relaxed);
+        own.index.store(head + 1, Release);
         item
     }
 }

@@ -38,7 +38,7 @@ pub(super) fn summarise(row: &mut Row) {
     };
     let trials = &row.raw.untrained_trials;
     let is_told = |cost: &Estimate| usual_ns >= LONG_NS || is_clear(cost, trials, usual_ns);
-    row.figures.untrained_ns_per_op = untrained_cost(row).filter(is_told);
+    row.figures.untrained_ns_per_op = untrained_cost(row, false).filter(is_told);
     let cold = |trial: &Trial| {
         (
             0,
@@ -58,7 +58,7 @@ pub(crate) fn clear_cost(row: &Row) -> Option<Estimate> {
 pub(crate) fn is_learned(Series { subject, raw, .. }: &Series) -> bool {
     let trials = &raw.untrained_trials;
     let usual_ns = ns_per_op(&raw.records, subject.waits).map_or(f64::MAX, |ns| ns.median);
-    cost_by(trials, usual_ns).is_some_and(|cost| is_clear(&cost, trials, usual_ns))
+    cost_by(trials, usual_ns, false).is_some_and(|cost| is_clear(&cost, trials, usual_ns))
 }
 
 fn is_clear(cost: &Estimate, trials: &[Trial], usual_ns: f64) -> bool {
@@ -69,34 +69,28 @@ fn is_clear(cost: &Estimate, trials: &[Trial], usual_ns: f64) -> bool {
 }
 
 /// A time that the loop function reports, or that is spent asleep, has nothing to do with branches.
-fn untrained_cost(row: &Row) -> Option<Estimate> {
+fn untrained_cost(row: &Row, is_known_to_learn: bool) -> Option<Estimate> {
     let computes = row.raw.is_on_our_clock() && row.cycles_per_op().is_some();
-    cost_by(&row.raw.untrained_trials, row.ns_per_op()?.median).filter(|_| computes)
+    cost_by(
+        &row.raw.untrained_trials,
+        row.ns_per_op()?.median,
+        is_known_to_learn,
+    )
+    .filter(|_| computes)
 }
 
-fn cost_by(trials: &[Trial], usual_ns: f64) -> Option<Estimate> {
+fn cost_by(trials: &[Trial], usual_ns: f64, is_known_to_learn: bool) -> Option<Estimate> {
     let forgotten = median(trials.iter().map(|trial| trial.forgotten))?;
     if forgotten < MIN_FORGOTTEN || trials.len() < MIN_TRIALS[0] {
         return None;
     }
-    // Neighbours only add to a single call, so the quicker half counts.
-    let quicker_half = |ns: fn(&Trial) -> f64| {
-        let all = sorted(trials.iter().map(|trial| ns(trial) / trial.ops as f64));
-        all.into_iter().take(trials.len().div_ceil(2))
-    };
-    let control_ns = median(quicker_half(|trial| trial.control_ns))?;
+    let control_ns = median(quicker_half(trials, |trial| trial.control_ns))?;
     if control_ns > MAX_CONTROL_RATIO * usual_ns + START_NS / trials[0].ops as f64 {
         return None;
     }
-    let first_extra_ns = median(quicker_half(|trial| trial.ns))? - control_ns;
-    let second_extra = |trial: &Trial| (trial.second_ns - trial.control_ns) / trial.ops as f64;
-    let second_extra_ns = median(trials.iter().map(second_extra))?;
-    let firsts = sorted(trials.iter().map(|trial| trial.ns));
-    let scatter = firsts[firsts.len() * 3 / 4] / firsts[firsts.len() / 5] - 1.0;
-    let least_share = SECOND_SHARE + SHARE_OF_SCATTER * scatter;
-    let calls = match second_extra_ns > least_share * first_extra_ns.max(control_ns / 2.0) {
-        true => quicker_half(|trial| trial.ns),
-        false => quicker_half(|trial| trial.second_ns.min(trial.control_ns)),
+    let calls = match is_known_to_learn || shows_learning(trials, control_ns)? {
+        true => quicker_half(trials, |trial| trial.ns),
+        false => quicker_half(trials, |trial| trial.second_ns.min(trial.control_ns)),
     };
     // A busy sibling lengthens mispredicted code about half as much as it does the control.
     let slowdown = (control_ns / usual_ns).max(1.0).sqrt();
@@ -104,10 +98,28 @@ fn cost_by(trials: &[Trial], usual_ns: f64) -> Option<Estimate> {
     Estimate::of(calls.map(cost))
 }
 
+/// Neighbours only add to a single call, so the quicker half counts.
+fn quicker_half(trials: &[Trial], ns: fn(&Trial) -> f64) -> impl Iterator<Item = f64> {
+    let all = sorted(trials.iter().map(|trial| ns(trial) / trial.ops as f64));
+    all.into_iter().take(trials.len().div_ceil(2))
+}
+
+/// Whether the first calls were dear for their branches, and not for caches that a neighbour took.
+fn shows_learning(trials: &[Trial], control_ns: f64) -> Option<bool> {
+    let first_extra_ns = median(quicker_half(trials, |trial| trial.ns))? - control_ns;
+    let second_extra = |trial: &Trial| (trial.second_ns - trial.control_ns) / trial.ops as f64;
+    let second_extra_ns = median(trials.iter().map(second_extra))?;
+    let firsts = sorted(trials.iter().map(|trial| trial.ns));
+    let scatter = firsts[firsts.len() * 3 / 4] / firsts[firsts.len() / 5] - 1.0;
+    let least_share = SECOND_SHARE + SHARE_OF_SCATTER * scatter;
+    Some(second_extra_ns > least_share * first_extra_ns.max(control_ns / 2.0))
+}
+
 /// Only where a side's untrained cost is clearly higher. `usual` is the comparison of the same rows.
 pub(super) fn compare(old: &Row, new: &Row, usual: &Comparison) -> Option<UntrainedChange> {
     clear_cost(old).or(clear_cost(new))?;
-    let (before, after) = untrained_cost(old).zip(untrained_cost(new))?;
+    // Both go by their first calls. If each were judged apart, a near miss would pass for a change.
+    let (before, after) = untrained_cost(old, true).zip(untrained_cost(new, true))?;
     let doubt = match usual.change {
         _ if usual.design == Some(Design::Apart) => DRIFT,
         Some(by) if usual.allows_for_layout => by.median.ln_1p().abs().min(layout::MOST),
@@ -217,6 +229,17 @@ mod tests {
         let words = Vec::from_iter(flipped.to_string().split_whitespace().map(str::to_owned));
         assert!(words.join(" ").contains(sentence), "{flipped}");
         assert_eq!(flipped.gate(0.02).unwrap_err().exit_code(), 1);
+    }
+
+    #[test]
+    fn a_side_whose_learning_just_fails_to_show_is_no_change() {
+        let (old, mut new) = (tried(6000.0, 9000.0, 1.0), tried(6000.0, 9000.0, 1.0));
+        for trial in &mut new.raw.untrained_trials {
+            trial.second_ns = trial.control_ns;
+        }
+        summarise(&mut new);
+        let both = Report::between(report(vec![old]), report(vec![new])).unwrap();
+        assert_eq!(both.comparisons()[0].untrained.unwrap().change.median, 0.0);
     }
 
     #[test]

@@ -115,10 +115,15 @@ fn function_entries(
     path.push(function.name.clone());
     let mut entries = vec![Entry::new(path.clone(), cells)];
     for name in function.includes.iter().take(MAX_INCLUDED) {
-        let note = format!("with {name}, called in one build only");
+        let note = format!("with {}, called in one build only", last_name(name));
         entries.push(Entry::new([&path[..], &[note]].concat(), []));
     }
     entries
+}
+
+/// A path with its generic arguments can fill several lines.
+fn last_name(path: &str) -> &str {
+    path.rsplit_once(">::").map_or(path, |(_, name)| name)
 }
 
 fn before_and_after(old: f64, new: f64) -> Vec<Option<Cell>> {
