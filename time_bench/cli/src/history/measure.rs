@@ -1,6 +1,7 @@
 //! Builds and compares whatever the benchmarks' searches ask for, and notes it in the journal.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use time_bench::internal::{Arguments, Compared, Gate, interruption, write_stderr};
 use time_bench::{Error, ErrorKind, Report};
@@ -10,6 +11,9 @@ use super::journal::{Benchmark, Entry, Journal, Measured};
 use super::walk::{Request, Walk, Wishes};
 use crate::args::Comparing;
 use crate::base::{Commits, Fault, FaultKind};
+
+/// The search comes back to a part that stays in doubt, so no one comparison needs to settle it.
+const BUDGET_OF_A_PART: Duration = Duration::from_secs(5);
 
 pub struct Measurer<'a> {
     pub args: &'a Comparing,
@@ -103,10 +107,11 @@ impl Measurer<'_> {
             .with(&self.arguments);
         builds.only = Some(benchmarks.iter().map(|one| one.id.clone()).collect());
         let mut versus = self.args.versus(Report::new());
+        let is_total = request.pair.into_iter().all(|place| self.is_end(place));
+        versus.effort.suspect_budget = (!is_total).then_some(BUDGET_OF_A_PART);
         versus.effort.gate = Gate {
             threshold: request.threshold,
-            p99_threshold: (self.args.verdicts.fail_p99_above)
-                .filter(|_| request.pair.into_iter().all(|place| self.is_end(place))),
+            p99_threshold: self.args.verdicts.fail_p99_above.filter(|_| is_total),
             ..Gate::default()
         };
         versus.attribution = versus.attribution.filter(|_| request.explains);
