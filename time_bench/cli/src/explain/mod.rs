@@ -16,7 +16,7 @@ pub const ATTRIBUTION: Attribution = Attribution {
 
 /// The library calls this for each row that changed.
 fn changed_functions(profiles: &Profiles) -> Result<Vec<FunctionChange>, String> {
-    let mut symbols = Symbols::without_debug_info();
+    let mut symbols = Symbols::default();
     match profiles {
         Profiles::Stepped(sides) => {
             check(&mut symbols, *sides)?;

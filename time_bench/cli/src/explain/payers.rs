@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::symbols::NamedSite;
+use crate::symbols::frame::owner;
 
 /// What the old and the new build ran.
 pub type Round = [Vec<NamedSite>; 2];
@@ -55,7 +56,12 @@ pub fn accounts(rounds: &[Round]) -> BTreeMap<&str, Account<'_>> {
     accounts
 }
 
-/// The function with a symbol of its own, which needs no debug information to tell.
+/// The function with a symbol of its own. But with link-time optimisation, all of an operation may
+/// be inlined into our loop, whose name would say nothing.
 fn function(site: &NamedSite) -> &str {
-    &site.place.frames[0].name
+    let frames = &site.place.frames;
+    match frames[0].is_ours() {
+        true => &frames[owner(frames)].name,
+        false => &frames[0].name,
+    }
 }

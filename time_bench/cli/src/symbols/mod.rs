@@ -18,7 +18,6 @@ use object_file::{ObjectFile, placeholder};
 #[derive(Default)]
 pub struct Symbols {
     files: HashMap<PathBuf, Option<Rc<ObjectFile>>>,
-    skips_debug_info: bool,
 }
 
 /// What is known of one address.
@@ -72,14 +71,6 @@ struct Mapping<'a> {
 }
 
 impl Symbols {
-    /// Gives the functions that have a symbol, but no source lines or inlined functions.
-    pub fn without_debug_info() -> Self {
-        Self {
-            skips_debug_info: true,
-            ..Self::default()
-        }
-    }
-
     /// Says whether the program at `path` has source lines. Fails if it has not even names.
     pub fn check(&mut self, path: &Path) -> Result<bool, String> {
         match self.file(&path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
@@ -141,11 +132,7 @@ impl Symbols {
     fn file(&mut self, path: &Path) -> Option<Rc<ObjectFile>> {
         // Names such as `[vdso]` are not paths.
         let path = path.is_absolute().then_some(path)?;
-        let open = || {
-            ObjectFile::open(path, !self.skips_debug_info)
-                .ok()
-                .map(Rc::new)
-        };
+        let open = || ObjectFile::open(path).ok().map(Rc::new);
         (self.files.entry(path.to_owned()).or_insert_with(open)).clone()
     }
 }

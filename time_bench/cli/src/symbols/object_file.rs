@@ -34,7 +34,7 @@ struct Symbol {
 
 impl ObjectFile {
     /// Debug information takes far longer to read than symbols do.
-    pub fn open(path: &Path, with_debug_info: bool) -> Result<Self, Box<dyn std::error::Error>> {
+    pub fn open(path: &Path) -> Result<Self, Box<dyn std::error::Error>> {
         let bytes = std::fs::read(path)?;
         let file = object::File::parse(&*bytes)?;
         let debug_path = separate_debug_file(&file).unwrap_or_else(|| path.to_owned());
@@ -42,7 +42,7 @@ impl ObjectFile {
         let debug_bytes = debug_bytes.transpose()?;
         let debug_file = object::File::parse(debug_bytes.as_deref().unwrap_or(&bytes))?;
 
-        let has_debug_info = with_debug_info && debug_file.has_debug_symbols();
+        let has_debug_info = debug_file.has_debug_symbols();
         let debug_info = has_debug_info.then(|| Loader::new(&debug_path).ok());
         let symbols = || debug_file.symbols().chain(file.dynamic_symbols());
         let segments = file.segments().map(|segment| {
