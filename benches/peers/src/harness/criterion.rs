@@ -36,7 +36,13 @@ fn estimates(site: &Site, folder: &str) -> Result<Value> {
 }
 
 fn cost(site: &Site, output: &Output) -> Result<Cost> {
-    let slope = &estimates(site, "new")?["slope"];
+    let all = estimates(site, "new")?;
+    // A slow operation has no slope, and criterion then prints its mean.
+    let slope = &all[if all["slope"].is_null() {
+        "mean"
+    } else {
+        "slope"
+    }];
     let ends = interval(
         &slope["confidence_interval"],
         ["/lower_bound", "/upper_bound"],
